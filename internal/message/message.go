@@ -1,0 +1,142 @@
+// Package message defines the finished message that format writes, buffer stores and kafka sends.
+//
+// The encoded form is part of the disk format (docs/disk-format.md): changing it needs a new version.
+package message
+
+import "encoding/binary"
+
+// Flags describe a message to the stages after format.
+type Flags uint8
+
+const (
+	// JSON marks a value that must stay valid JSON when it is split or truncated.
+	JSON Flags = 1 << iota
+	// Msgpack marks a value that must stay valid msgpack when it is truncated.
+	Msgpack
+	// TooDeep marks a record nested past the limit. It goes straight to the dead letters.
+	TooDeep
+	// TooWide marks a record whose flattened keys outgrew the limit. It goes there too.
+	TooWide
+	// DeadLetter marks a message that was already refused once.
+	DeadLetter
+)
+
+// AnyPartition leaves the choice of partition to the writer.
+const AnyPartition = -1
+
+// Message is one Kafka record. Its slices usually point into a Set.
+type Message struct {
+	Value     []byte
+	Key       []byte // empty for no key
+	HashKey   []byte // hashed in place of Key, if not empty
+	Headers   Headers
+	Time      int64 // milliseconds since 1970; 0 for the time of sending
+	Partition int32
+	Flags     Flags
+}
+
+// Size is the number of bytes that the message's own content takes in a batch.
+func (m *Message) Size() int { return len(m.Key) + len(m.Value) + len(m.Headers.Data) }
+
+// Set is a run of encoded messages for one topic. Data comes from bytepool.
+type Set struct {
+	Topic string
+	Count int
+	Data  []byte
+}
+
+// The optional parts that follow the value, in this order.
+const (
+	hasKey = 1 << iota
+	hasHashKey
+	hasHeaders
+	hasTime
+	hasPartition
+)
+
+// prefixSize covers the parts byte, the flags byte and the value's length.
+const prefixSize = 6
+
+var order = binary.LittleEndian
+
+// Begin starts a message at the end of dst. The caller appends the value, then calls Finish.
+func Begin(dst []byte) []byte { return append(dst, 0, 0, 0, 0, 0, 0) }
+
+// Finish completes the message begun at dst[start] with all of m but its Value.
+func Finish(dst []byte, start int, m *Message) []byte {
+	order.PutUint32(dst[start+2:], uint32(len(dst)-start-prefixSize))
+	var parts byte
+	if len(m.Key) > 0 {
+		parts |= hasKey
+		dst = appendSized(dst, m.Key)
+	}
+	if len(m.HashKey) > 0 {
+		parts |= hasHashKey
+		dst = appendSized(dst, m.HashKey)
+	}
+	if m.Headers.Count > 0 {
+		parts |= hasHeaders
+		dst = appendSized(order.AppendUint32(dst, uint32(m.Headers.Count)), m.Headers.Data)
+	}
+	if m.Time != 0 {
+		parts |= hasTime
+		dst = order.AppendUint64(dst, uint64(m.Time))
+	}
+	if m.Partition != AnyPartition {
+		parts |= hasPartition
+		dst = order.AppendUint32(dst, uint32(m.Partition))
+	}
+	dst[start], dst[start+1] = parts, byte(m.Flags)
+	return dst
+}
+
+// Add appends m to the set.
+func (s *Set) Add(m *Message) {
+	s.Data = Finish(append(Begin(s.Data), m.Value...), len(s.Data), m)
+	s.Count++
+}
+
+// Decode fills m from the first message in data, without copying, and returns what follows it.
+// The data must come from Finish; stored data is checksummed before it gets here.
+func (m *Message) Decode(data []byte) []byte {
+	parts := data[0]
+	*m = Message{Flags: Flags(data[1]), Partition: AnyPartition}
+	m.Value, data = cutSized(data[2:])
+	if parts&hasKey != 0 {
+		m.Key, data = cutSized(data)
+	}
+	if parts&hasHashKey != 0 {
+		m.HashKey, data = cutSized(data)
+	}
+	if parts&hasHeaders != 0 {
+		m.Headers.Count = int(order.Uint32(data))
+		m.Headers.Data, data = cutSized(data[4:])
+	}
+	if parts&hasTime != 0 {
+		m.Time, data = int64(order.Uint64(data)), data[8:]
+	}
+	if parts&hasPartition != 0 {
+		m.Partition, data = int32(order.Uint32(data)), data[4:]
+	}
+	return data
+}
+
+// All yields each message of the set. The same Message is reused for each.
+func (s *Set) All(yield func(*Message) bool) {
+	var m Message
+	for data := s.Data; len(data) > 0; {
+		data = m.Decode(data)
+		if !yield(&m) {
+			return
+		}
+	}
+}
+
+func appendSized(dst, field []byte) []byte {
+	return append(order.AppendUint32(dst, uint32(len(field))), field...)
+}
+
+func cutSized(data []byte) (field, rest []byte) {
+	end := 4 + int(order.Uint32(data))
+	return data[4:end:end], data[end:]
+}
