@@ -1,0 +1,226 @@
+package format
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math"
+	"time"
+)
+
+// Events with these seconds open and close an OpenTelemetry group. They are not records.
+const (
+	groupStart = math.MaxUint32
+	groupEnd   = math.MaxUint32 - 1
+)
+
+// record is one event, with its top-level fields indexed. It points into the chunk.
+type record struct {
+	time     eventTime
+	metadata []byte // a map, or nil
+	group    []byte // a map, or nil
+	fields   []field
+}
+
+type field struct {
+	name  []byte // the key as text
+	key   []byte // the key as msgpack
+	value []byte
+	memo  *memo // set when an earlier record in this chunk had the same field
+}
+
+// memo keeps the work done on a map that repeats from record to record, as `kubernetes` does.
+// Every repeat is given the first one's slice, so other caches can compare addresses.
+type memo struct {
+	key, value []byte
+
+	filtered    []byte // the value after the field filter; empty if nothing is left
+	hasFiltered bool
+	member      []byte // the JSON member; empty until it is first needed
+	mayCollide  bool
+}
+
+func (m *memo) reset(key, value []byte) {
+	*m = memo{key: key, value: value, filtered: m.filtered[:0], member: m.member[:0]}
+}
+
+type eventTime struct {
+	seconds int64
+	nanos   int64
+}
+
+func (t eventTime) millis() int64 { return t.seconds*1e3 + t.nanos/1e6 }
+
+func (t eventTime) utc() time.Time { return time.Unix(t.seconds, t.nanos).UTC() }
+
+// chunkReader walks the events of one chunk.
+type chunkReader struct {
+	rest   []byte
+	record record
+	memos  [16]memo
+	used   uint16 // the memos that the current record refers to
+	json   *jsonWriter
+}
+
+func (r *chunkReader) reset(chunk []byte) {
+	r.rest, r.record.group = chunk, nil
+	for i := range r.memos {
+		if r.memos[i].value != nil {
+			r.memos[i].reset(nil, nil)
+		}
+	}
+}
+
+// next moves to the next record. When it returns false, what is left in rest is damaged.
+func (r *chunkReader) next() bool {
+	for hasHeader(r.rest, kindArray) {
+		size, event := header(r.rest)
+		if size != 2 {
+			return false
+		}
+		body, ok := r.readEventHeader(event)
+		if !ok || !hasHeader(body, kindMap) {
+			return false
+		}
+		rest, ok := r.readFields(body)
+		if !ok {
+			return false
+		}
+		r.rest = rest
+		switch r.record.time.seconds {
+		case groupStart, -1:
+			r.record.group = body[:len(body)-len(rest)]
+		case groupEnd, -2:
+			r.record.group = nil
+		default:
+			return true
+		}
+	}
+	return false
+}
+
+// readEventHeader reads `time` or `[time, metadata]`.
+func (r *chunkReader) readEventHeader(b []byte) (rest []byte, ok bool) {
+	size := skip(b)
+	if size < 0 {
+		return nil, false
+	}
+	stamp := b[:size]
+	r.record.metadata = nil
+	if kindOf(stamp) == kindArray {
+		count, items := header(stamp)
+		if count != 2 {
+			return nil, false
+		}
+		stamp, items = cut(items)
+		if kindOf(items) == kindMap {
+			r.record.metadata = items
+		}
+	}
+	r.record.time, ok = readEventTime(stamp)
+	return b[size:], ok
+}
+
+func readEventTime(stamp []byte) (eventTime, bool) {
+	switch kindOf(stamp) {
+	case kindExt:
+		return extensionTime(payload(stamp))
+	case kindFloat:
+		f := floatOf(stamp)
+		seconds := math.Floor(f)
+		return eventTime{int64(seconds), int64((f - seconds) * 1e9)}, math.Abs(f) < 1<<53
+	default:
+		seconds, ok := intOf(stamp)
+		return eventTime{seconds: seconds}, ok
+	}
+}
+
+// extensionTime decodes Fluent Bit's event time (type 0) and msgpack's timestamp (type -1).
+func extensionTime(ext []byte) (eventTime, bool) {
+	const fluentTime, msgpackTime = 0, 0xff
+	be := binary.BigEndian
+	var t eventTime
+	switch extType, data := ext[0], ext[1:]; {
+	case extType == fluentTime && len(data) == 8:
+		t = eventTime{int64(be.Uint32(data)), int64(be.Uint32(data[4:]))}
+	case extType == msgpackTime && len(data) == 4:
+		t = eventTime{seconds: int64(be.Uint32(data))}
+	case extType == msgpackTime && len(data) == 8:
+		t = eventTime{int64(be.Uint64(data) & (1<<34 - 1)), int64(be.Uint64(data) >> 34)}
+	case extType == msgpackTime && len(data) == 12:
+		t = eventTime{int64(be.Uint64(data[4:])), int64(be.Uint32(data))}
+	default:
+		return t, false
+	}
+	if t.nanos >= 1e9 {
+		t = eventTime{t.seconds + t.nanos/1e9, t.nanos % 1e9}
+	}
+	return t, true
+}
+
+// readFields checks and indexes the map at the start of b.
+func (r *chunkReader) readFields(b []byte) (rest []byte, ok bool) {
+	count, b := header(b)
+	fields := r.record.fields[:0]
+	r.used, r.json.names = 0, r.json.names[:0]
+	for range count {
+		size := skip(b)
+		if size < 0 || size == len(b) {
+			return nil, false
+		}
+		fields = append(fields, field{})
+		f := &fields[len(fields)-1]
+		f.key, b = b[:size], b[size:]
+		f.name = r.json.keyName(f.key)
+		if kindOf(b) == kindMap {
+			size = r.readMapField(f, b)
+		} else if size = skip(b); size > 0 {
+			f.value = b[:size]
+		}
+		if size < 0 {
+			return nil, false
+		}
+		b = b[size:]
+	}
+	r.record.fields = fields
+	return b, true
+}
+
+// readMapField sets f's value from the map at the start of b, and returns its length.
+func (r *chunkReader) readMapField(f *field, b []byte) int {
+	slot := fingerprint(f.key) >> 28
+	m := &r.memos[slot]
+	free := r.used&(1<<slot) == 0
+	r.used |= 1 << slot
+	// msgpack delimits itself, so a matching prefix is the whole value.
+	if m.value != nil && bytes.HasPrefix(b, m.value) && bytes.Equal(f.key, m.key) {
+		f.value, f.memo = m.value, m
+		return len(m.value)
+	}
+	size := skip(b)
+	if size > 0 {
+		f.value = b[:size]
+		if free {
+			m.reset(f.key, f.value)
+		}
+	}
+	return size
+}
+
+// find returns the index of the last field with this name, or -1.
+func find(fields []field, name string) int {
+	for i := len(fields) - 1; i >= 0; i-- {
+		if string(fields[i].name) == name {
+			return i
+		}
+	}
+	return -1
+}
+
+// Count returns how many records can be read from a chunk.
+func Count(chunk []byte) (records int) {
+	reader := chunkReader{json: &jsonWriter{}}
+	for reader.reset(chunk); reader.next(); {
+		records++
+	}
+	return records
+}

@@ -1,0 +1,152 @@
+// Package format turns a Fluent Bit chunk into finished Kafka messages, sorted by topic. It does no I/O.
+//
+// A record is never decoded into Go values. The chunk reader checks it and indexes its top-level
+// fields; paths, templates and the value writers then read the msgpack where it lies and append
+// to the topic's message set. In steady state nothing is allocated per record.
+package format
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"sync"
+
+	"kafka_go/internal/bytepool"
+	"kafka_go/internal/message"
+	"kafka_go/internal/stats"
+)
+
+// Formatter is safe for concurrent use.
+type Formatter struct {
+	Config
+	timeKey      string
+	timeFormat   TimeFormat
+	templateTime TimeFormat
+	fixedTopics  []string // for each of Topics, its name if that is constant
+	topics       topicGate
+	encoders     sync.Pool
+}
+
+// New prepares a formatter.
+func New(cfg Config) *Formatter {
+	f := &Formatter{Config: cfg, templateTime: cmp.Or(cfg.TimeFormat, rfc3339)}
+	f.timeKey, f.timeFormat = cfg.Timestamp()
+	f.topics = newTopicGate(&cfg)
+	for _, topic := range cfg.Topics {
+		name, _ := topic.Constant(cfg.Identity)
+		f.fixedTopics = append(f.fixedTopics, name)
+	}
+	return f
+}
+
+// Fallback is one way in which a record did not give a setting what it asked for.
+type Fallback uint8
+
+// The fallbacks. None loses the record.
+const (
+	TopicUnresolved Fallback = iota
+	TopicIllegal
+	TopicNotAllowed
+	TopicLimit
+	KeyUnresolved
+	HeaderUnresolved
+	HeaderReserved
+	PartitionUnresolved
+	ValueUnresolved
+	fallbackKinds
+)
+
+// Reason is the fallback's name in metrics and logs.
+func (f Fallback) Reason() stats.Reason {
+	return [...]stats.Reason{
+		"topic_unresolved", "topic_illegal", "topic_not_allowed", "topic_limit", "key_unresolved",
+		"header_unresolved", "header_reserved", "partition_unresolved", "value_unresolved",
+	}[f]
+}
+
+// Result is a formatted chunk. It does not point into the chunk.
+type Result struct {
+	Sets      []message.Set
+	Fallbacks [fallbackKinds]int
+	// Damage is set if the chunk could not be read to its end. Sets holds the records before that.
+	Damage error
+}
+
+// encoder is the working state for one chunk. It is pooled for the sake of its scratch space.
+type encoder struct {
+	*Formatter
+	reader  chunkReader
+	record  *record
+	tag     string
+	result  Result
+	setOf   map[string]int // the names that the gate has admitted, to their place in result.Sets
+	targets []int          // the sets that the current record goes to
+	message message.Message
+
+	json    jsonWriter
+	filter  filter
+	lookups lookupCache
+	clock   clock
+	meta    metaFields
+	flat    flattener
+	scratch []byte
+	styled  bytes.Buffer
+	growth  float64 // bytes written per byte read, in the last chunk
+}
+
+// Format encodes every record of a chunk.
+func (f *Formatter) Format(tag string, chunk []byte) Result {
+	e, pooled := f.encoders.Get().(*encoder)
+	if !pooled {
+		e = &encoder{Formatter: f, setOf: map[string]int{}, growth: 1.5}
+		e.record, e.reader.json, e.filter = &e.reader.record, &e.json, newFilter(&f.Config, &e.json)
+	}
+	e.tag, e.targets, e.lookups, e.meta.ready = tag, e.targets[:0], e.lookups[:0], false
+	clear(e.setOf)
+	e.reader.reset(chunk)
+	for unread := len(chunk); e.reader.next(); unread = len(e.reader.rest) {
+		e.encodeRecord(unread-len(e.reader.rest), unread)
+	}
+	result := e.finish(len(chunk))
+	f.encoders.Put(e) // not deferred: an encoder that panicked is not fit for reuse
+	return result
+}
+
+func (e *encoder) finish(chunkSize int) Result {
+	result := e.result
+	e.result = Result{}
+	if unread := len(e.reader.rest); unread > 0 {
+		result.Damage = fmt.Errorf("the chunk is damaged at byte %d; the %d bytes from there on cannot be read", chunkSize-unread, unread)
+	}
+	if len(result.Sets) > 0 {
+		e.growth = min(float64(len(result.Sets[0].Data))/float64(chunkSize), 4)
+	}
+	for i := range result.Sets {
+		result.Sets[i].Data = bytepool.Fit(result.Sets[i].Data)
+	}
+	return result
+}
+
+// encodeRecord adds the current record, of size bytes, to each of its topics' sets.
+func (e *encoder) encodeRecord(size, unread int) {
+	e.json.tooDeep, e.flat.tooWide = false, false
+	e.chooseTopics()
+	e.describe(&e.message)
+
+	set := &e.result.Sets[e.targets[0]]
+	room := 2*size + 256
+	if set.Data == nil && e.targets[0] == 0 {
+		room += int(1.05 * e.growth * float64(unread))
+	}
+	start := len(set.Data)
+	dst := e.appendValue(message.Begin(bytepool.Grow(set.Data, room)), &e.message.Flags)
+	set.Data = message.Finish(dst, start, &e.message)
+	set.Count++
+
+	encoded := set.Data[start:]
+	for _, target := range e.targets[1:] {
+		other := &e.result.Sets[target]
+		other.Data = append(bytepool.Grow(other.Data, len(encoded)), encoded...)
+		other.Count++
+	}
+}

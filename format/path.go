@@ -1,0 +1,266 @@
+package format
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unsafe"
+)
+
+// Path names a field of a record, such as kubernetes.labels."app.kubernetes.io/name" or items[0].sku.
+type Path struct{ steps []step }
+
+// step is one key or array index.
+type step struct {
+	// names[i] is this key joined by dots with the i keys after it: a dotted path also finds
+	// a literal key with those dots. It is empty for an index.
+	names []string
+	index int
+}
+
+const (
+	anyIndex = -1
+	// wildcard stands for an unquoted * in a step's names, so that a quoted one stays literal.
+	wildcard = '\x00'
+	// maxSteps bounds the joined names, which grow with its square.
+	maxSteps = 32
+)
+
+// SyntaxError shows where a path or template is malformed.
+type SyntaxError struct {
+	Text    string
+	Offset  int
+	Problem string
+}
+
+func (e *SyntaxError) Error() string {
+	return fmt.Sprintf("%s at character %d: %s<-- here", e.Problem,
+		len([]rune(e.Text[:e.Offset]))+1, e.Text[:e.Offset])
+}
+
+// ParsePath compiles the path of one field.
+func ParsePath(text string) (*Path, error) { return parseWholePath(text, false) }
+
+// ParsePattern compiles a path in which * matches any part of a key, or any array index.
+func ParsePattern(text string) (*Path, error) { return parseWholePath(text, true) }
+
+func parseWholePath(text string, wildcards bool) (*Path, error) {
+	s := scanner{text: text, wildcards: wildcards}
+	path, err := s.path()
+	if err == nil && !s.done() {
+		return nil, s.fail("unexpected character (put a key with odd characters in double quotes)")
+	}
+	return path, err
+}
+
+// scanner is the cursor that paths and templates are parsed with.
+type scanner struct {
+	text      string
+	at        int
+	wildcards bool
+}
+
+func (s *scanner) done() bool { return s.at == len(s.text) }
+
+func (s *scanner) sees(prefix string) bool { return strings.HasPrefix(s.text[s.at:], prefix) }
+
+func (s *scanner) take(prefix string) bool {
+	seen := s.sees(prefix)
+	if seen {
+		s.at += len(prefix)
+	}
+	return seen
+}
+
+func (s *scanner) fail(problem string) error { return &SyntaxError{s.text, s.at, problem} }
+
+func (s *scanner) path() (*Path, error) {
+	_ = s.take(".") || s.take("$")
+	var steps []step
+	for {
+		var next step
+		var err error
+		switch {
+		case s.take("["):
+			next, err = s.bracketStep()
+		case len(steps) == 0 || s.take("."):
+			next, err = s.keyStep()
+		default:
+			return newPath(steps), nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		if len(steps) == 0 && next.names == nil {
+			return nil, s.fail("a path starts with a key, not an index")
+		}
+		if steps = append(steps, next); len(steps) > maxSteps {
+			return nil, s.fail(fmt.Sprintf("a path has at most %d parts", maxSteps))
+		}
+	}
+}
+
+func newPath(steps []step) *Path {
+	for i := len(steps) - 2; i >= 0; i-- {
+		if steps[i].names == nil {
+			continue
+		}
+		for _, tail := range steps[i+1].names {
+			steps[i].names = append(steps[i].names, steps[i].names[0]+"."+tail)
+		}
+	}
+	return &Path{steps}
+}
+
+func (s *scanner) seesQuote() bool { return s.sees(`"`) || s.sees("'") }
+
+func (s *scanner) keyStep() (step, error) {
+	if s.seesQuote() {
+		name, err := s.quoted()
+		return step{names: []string{name}}, err
+	}
+	start := s.at
+	for !s.done() && !strings.ContainsRune(".[]{}|,\"' \t", rune(s.text[s.at])) {
+		if s.sees("*") && !s.wildcards {
+			return step{}, s.fail("* works only in include_fields and exclude_fields")
+		}
+		s.at++
+	}
+	if s.at == start {
+		return step{}, s.fail("a field name is missing")
+	}
+	return step{names: []string{strings.ReplaceAll(s.text[start:s.at], "*", string(wildcard))}}, nil
+}
+
+func (s *scanner) bracketStep() (next step, err error) {
+	switch {
+	case s.seesQuote():
+		next, err = s.keyStep()
+	case s.wildcards && s.take("*"):
+		next.index = anyIndex
+	default:
+		rest := s.text[s.at:]
+		digits := rest[:len(rest)-len(strings.TrimLeft(rest, "0123456789"))]
+		if next.index, err = strconv.Atoi(digits); err != nil {
+			return next, s.fail("expected an index or a quoted key")
+		}
+		s.at += len(digits)
+	}
+	if err == nil && !s.take("]") {
+		err = s.fail("expected ]")
+	}
+	return next, err
+}
+
+// quoted reads a string in single or double quotes, in which a backslash makes the next character literal.
+func (s *scanner) quoted() (string, error) {
+	quote := s.text[s.at : s.at+1]
+	s.at++
+	var text strings.Builder
+	for !s.take(quote) {
+		s.take(`\`)
+		if s.done() {
+			return "", s.fail("the closing quote is missing")
+		}
+		text.WriteByte(s.text[s.at])
+		s.at++
+	}
+	return text.String(), nil
+}
+
+// Quote writes text as a quoted key or literal, for use in a path or a placeholder.
+func Quote(text string) string {
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(text) + `"`
+}
+
+// lookupCache remembers what paths found inside repeated maps, for the length of one chunk.
+type lookupCache []cachedLookup
+
+type cachedLookup struct {
+	path  *Path
+	in    *byte // the start of the map that was searched
+	found []byte
+}
+
+// lookup returns the value at path, or nil.
+func (c *lookupCache) lookup(path *Path, fields []field) []byte {
+	for joined, name := range path.steps[0].names {
+		at := find(fields, name)
+		if at < 0 {
+			continue
+		}
+		f, rest := &fields[at], path.steps[joined+1:]
+		var found []byte
+		if f.memo != nil && joined == 0 {
+			found = c.descend(path, f.value, rest)
+		} else {
+			found = descend(f.value, rest)
+		}
+		if found != nil {
+			return found
+		}
+	}
+	return nil
+}
+
+func (c *lookupCache) descend(path *Path, value []byte, steps []step) []byte {
+	at := 0
+	for at < len(*c) && (*c)[at].path != path {
+		at++
+	}
+	if at == len(*c) {
+		*c = append(*c, cachedLookup{path: path})
+	}
+	entry := &(*c)[at]
+	if entry.in != unsafe.SliceData(value) {
+		entry.in, entry.found = unsafe.SliceData(value), descend(value, steps)
+	}
+	return entry.found
+}
+
+func descend(value []byte, steps []step) []byte {
+	if len(steps) == 0 || value == nil {
+		return value
+	}
+	if steps[0].names == nil {
+		return descend(element(value, steps[0].index), steps[1:])
+	}
+	for joined, name := range steps[0].names {
+		if found := descend(entry(value, name), steps[joined+1:]); found != nil {
+			return found
+		}
+	}
+	return nil
+}
+
+// entry returns the last value under name, if value is a map.
+func entry(value []byte, name string) (found []byte) {
+	if kindOf(value) != kindMap {
+		return nil
+	}
+	count, body := header(value)
+	for range count {
+		var key, item []byte
+		key, body = cut(body)
+		item, body = cut(body)
+		if text, ok := stringOf(key); ok && string(text) == name {
+			found = item
+		}
+	}
+	return found
+}
+
+// element returns the value at index, if value is an array that long.
+func element(value []byte, index int) (found []byte) {
+	if kindOf(value) != kindArray {
+		return nil
+	}
+	count, body := header(value)
+	if index >= count {
+		return nil
+	}
+	for range index + 1 {
+		found, body = cut(body)
+	}
+	return found
+}

@@ -1,0 +1,54 @@
+package format
+
+import (
+	"strconv"
+	"unicode"
+	"unicode/utf8"
+)
+
+// syslogSeverities are the names of severities 0 to 7.
+var syslogSeverities = [...]string{"emerg", "alert", "crit", "err", "warning", "notice", "info", "debug"}
+
+// maxSyslogPri is the last severity of the last facility.
+const maxSyslogPri = 191
+
+// appendSeverity appends the record's severity as a JSON string.
+func (e *encoder) appendSeverity(dst []byte, fields []field) []byte {
+	for r := roleLevel; r <= roleSyslogPri; r++ {
+		if e.meta.last[r] == 0 {
+			continue
+		}
+		value := fields[e.meta.last[r]-1].value
+		if !acceptScalars.value(value) {
+			continue
+		}
+		e.scratch = e.json.text(e.scratch[:0], value)
+		if r < rolePriority {
+			return e.appendLowered(dst)
+		}
+		// journald gives the severity itself; syslog's pri is facility*8 + severity.
+		n, ok := smallNumber(e.scratch)
+		if ok && (n < len(syslogSeverities) || r == roleSyslogPri && n <= maxSyslogPri) {
+			return append(append(append(dst, '"'), syslogSeverities[n%8]...), '"')
+		}
+	}
+	return append(dst, `"info"`...)
+}
+
+// appendLowered appends the text in the scratch space as a lower-case JSON string.
+func (e *encoder) appendLowered(dst []byte) []byte {
+	size := len(e.scratch)
+	for _, r := range viewString(e.scratch) {
+		e.scratch = utf8.AppendRune(e.scratch, unicode.ToLower(r))
+	}
+	return appendString(dst, e.scratch[size:])
+}
+
+// smallNumber parses up to three digits. It looks before strconv does, whose errors allocate.
+func smallNumber(text []byte) (int, bool) {
+	if len(text) == 0 || len(text) > 3 || text[0] < '0' || text[0] > '9' {
+		return 0, false
+	}
+	n, err := strconv.Atoi(viewString(text))
+	return n, err == nil
+}

@@ -1,0 +1,125 @@
+package format
+
+import (
+	"bytes"
+	"maps"
+	"path"
+	"slices"
+	"sync"
+	"time"
+
+	"kafka_go/internal/message"
+)
+
+// topicIdleTime is how long a topic taken from records keeps its place under max_topics unused.
+const topicIdleTime = 10 * time.Minute
+
+// topicGate decides which topic names from records are let through.
+type topicGate struct {
+	allowed []string
+	limit   int
+
+	mu      sync.Mutex
+	inUse   map[string]*topicInUse
+	sweptAt time.Time
+}
+
+type topicInUse struct {
+	name   string
+	usedAt time.Time
+}
+
+func newTopicGate(cfg *Config) topicGate {
+	return topicGate{allowed: cfg.AllowedTopics, limit: cfg.MaxTopics, inUse: map[string]*topicInUse{}}
+}
+
+// admit returns name as a lasting string, or else why it is refused.
+func (g *topicGate) admit(name []byte) (string, Fallback) {
+	if message.CheckTopic(name) != nil {
+		return "", TopicIllegal
+	}
+	now := time.Now()
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if topic := g.inUse[string(name)]; topic != nil {
+		topic.usedAt = now
+		return topic.name, 0
+	}
+	if bytes.HasPrefix(name, []byte("__")) || !g.allows(name) {
+		return "", TopicNotAllowed
+	}
+	if now.Sub(g.sweptAt) >= time.Second {
+		g.sweptAt = now
+		maps.DeleteFunc(g.inUse, func(_ string, t *topicInUse) bool { return now.Sub(t.usedAt) >= topicIdleTime })
+	}
+	if len(g.inUse) >= g.limit {
+		return "", TopicLimit
+	}
+	topic := &topicInUse{string(name), now}
+	g.inUse[topic.name] = topic
+	return topic.name, 0
+}
+
+func (g *topicGate) allows(name []byte) bool {
+	for _, glob := range g.allowed {
+		if matched, _ := path.Match(glob, viewString(name)); matched { // globs are checked at start-up
+			return true
+		}
+	}
+	return len(g.allowed) == 0
+}
+
+// chooseTopics sets e.targets for the current record. A topic named twice gets the record once.
+func (e *encoder) chooseTopics() {
+	if len(e.targets) > 0 && !slices.Contains(e.fixedTopics, "") {
+		return // the same for the whole chunk
+	}
+	e.targets = e.targets[:0]
+	for i, template := range e.Topics {
+		var target int
+		if name := e.fixedTopics[i]; name != "" {
+			target = e.setFor(name)
+		} else {
+			target = e.resolveTopic(template)
+		}
+		if !slices.Contains(e.targets, target) {
+			e.targets = append(e.targets, target)
+		}
+	}
+}
+
+func (e *encoder) resolveTopic(template *Template) int {
+	var rendered rendering
+	e.scratch, rendered = e.render(e.scratch[:0], template, acceptStrings)
+	if rendered.incomplete {
+		return e.fallBack(TopicUnresolved)
+	}
+	if target, known := e.setOf[string(e.scratch)]; known {
+		return target
+	}
+	if !rendered.fromInput && message.CheckTopic(e.scratch) == nil {
+		return e.setFor(string(e.scratch)) // the configuration's own words need no permission
+	}
+	name, refusal := e.topics.admit(e.scratch)
+	if name == "" {
+		return e.fallBack(refusal)
+	}
+	e.setOf[name] = e.setFor(name)
+	return e.setOf[name]
+}
+
+func (e *encoder) fallBack(why Fallback) int {
+	e.result.Fallbacks[why]++
+	return e.setFor(e.FallbackTopic)
+}
+
+// setFor returns the place of a topic's set, adding one if need be.
+func (e *encoder) setFor(topic string) int {
+	for i := range e.result.Sets {
+		if e.result.Sets[i].Topic == topic {
+			return i
+		}
+	}
+	e.result.Sets = append(e.result.Sets, message.Set{Topic: topic})
+	return len(e.result.Sets) - 1
+}
