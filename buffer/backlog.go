@@ -1,0 +1,156 @@
+package buffer
+
+import (
+	"math"
+	"time"
+
+	"kafka_go/internal/message"
+	"kafka_go/internal/stats"
+)
+
+// Position orders the blocks of one backlog.
+type Position uint64
+
+// Nowhere is past every block.
+const Nowhere Position = math.MaxUint64
+
+// store keeps one topic's blocks, in memory or on disk.
+type store interface {
+	// stage prepares a block, which commit then makes readable, or abort takes back.
+	stage(set message.Set, accepted time.Time) error
+	commit() (position Position, cost int64)
+	abort()
+
+	// read returns the first unfinished block at or after from, with its data, or nil.
+	// If it meets damage instead, it returns what that cost.
+	read(from Position) (*Block, *loss, error)
+	// unload says that the block's data is not needed until it is read again.
+	unload(*Block)
+	// update records a block's progress, of which settled records are new.
+	update(block *Block, settled int) (freed int64)
+	oldest() time.Time
+}
+
+// loss is the records of the blocks in [from, to), which can no longer be read.
+type loss struct {
+	from, to Position
+	usage
+}
+
+// Backlog is one topic's queue.
+type Backlog struct {
+	Topic  string
+	buffer *Buffer
+	store  store
+	cursor Position // the writer's
+
+	// Under buffer.mu:
+	use       usage
+	stalled   bool
+	announced bool
+	awaited   map[Position]*Receipt
+}
+
+// Next returns the next block that has unsettled records, or nil at the end. The caller takes
+// the records it wants, then calls Unload.
+func (q *Backlog) Next() (*Block, error) {
+	for {
+		block, lost, err := q.store.read(q.cursor)
+		if lost != nil {
+			q.writeOff(lost)
+			continue
+		}
+		if block == nil {
+			return nil, err
+		}
+		q.cursor, block.backlog, block.loaded = block.next, q, true
+		q.buffer.mu.Lock()
+		block.receipt = q.awaited[block.Position]
+		q.buffer.mu.Unlock()
+		if !block.damaged {
+			return block, nil
+		}
+		block.discardDamaged()
+	}
+}
+
+// Rewind makes Next go back to position, if it is past that.
+func (q *Backlog) Rewind(position Position) { q.cursor = min(q.cursor, position) }
+
+// Stall says that the topic is failing, so that no flush waits for it until its next delivery.
+func (q *Backlog) Stall() {
+	q.buffer.mu.Lock()
+	defer q.buffer.mu.Unlock()
+	q.stall()
+}
+
+func (q *Backlog) stall() {
+	if q.stalled {
+		return
+	}
+	q.stalled = true
+	for _, receipt := range q.awaited {
+		receipt.report(Pending)
+	}
+	q.buffer.signalRoom()
+}
+
+// Empty reports whether every record is settled.
+func (q *Backlog) Empty() bool {
+	q.buffer.mu.Lock()
+	defer q.buffer.mu.Unlock()
+	return q.use.events == 0
+}
+
+// Release forgets an empty backlog, and reports whether it did. The topic may come back as a new one.
+func (q *Backlog) Release() bool {
+	b := q.buffer
+	if !b.putMu.TryLock() {
+		return false
+	}
+	defer b.putMu.Unlock()
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if q.use.events > 0 || q.announced {
+		return false
+	}
+	delete(b.backlogs, q.Topic)
+	return true
+}
+
+func (q *Backlog) writeOff(lost *loss) {
+	b := q.buffer
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	q.account(-lost.bytes, -lost.events)
+	b.ledger.Add(stats.Dropped, q.Topic, stats.Damaged, int(lost.events))
+	for position, receipt := range q.awaited {
+		if position >= lost.from && position < lost.to {
+			receipt.failed = true
+			receipt.finish(q, position)
+		}
+	}
+}
+
+// account adjusts the use of the backlog and the buffer. The caller holds mu.
+func (q *Backlog) account(bytes, events int64) {
+	q.use.bytes += bytes
+	q.use.events += events
+	q.buffer.use.bytes += bytes
+	q.buffer.use.events += events
+	if events < 0 {
+		q.buffer.signalRoom()
+	}
+}
+
+// announce tells the writer about new blocks. The caller holds mu.
+func (q *Backlog) announce() {
+	if q.announced {
+		return
+	}
+	q.announced, q.buffer.arrivals = true, append(q.buffer.arrivals, q)
+	select {
+	case q.buffer.wake <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,266 @@
+// Package buffer is the bounded queue between the formatter and the Kafka writer. It does no networking.
+//
+// Invariants:
+//   - A chunk enters whole or not at all, as one block in the backlog of each of its topics.
+//   - A record leaves only when the writer settles it. Reading consumes nothing, so the writer can
+//     put records back and read them again; that is how a stuck partition costs no memory.
+//   - Backlogs are independent: one that is stuck holds only its own space.
+//
+// Any goroutine may call Put. Backlogs and blocks belong to one goroutine, the writer's.
+// docs/disk-format.md describes the files.
+package buffer
+
+import (
+	"errors"
+	"sync"
+	"time"
+
+	"kafka_go/internal/bytepool"
+	"kafka_go/internal/logs"
+	"kafka_go/internal/message"
+	"kafka_go/internal/stats"
+)
+
+// Config sizes a buffer and says where it lives.
+type Config struct {
+	Dir       string // empty for memory
+	Size      int64
+	MaxEvents int64 // 0 for no limit
+	Drop      bool  // discard what does not fit, instead of waiting for room
+	Sync      bool
+	// ManyTopics is set if records can go to more than one topic, so that under Drop room is kept for each.
+	ManyTopics bool
+}
+
+// ErrFull means that a chunk found no room in time.
+var ErrFull = errors.New("the buffer is full")
+
+// Buffer holds accepted records until they are settled.
+type Buffer struct {
+	cfg    Config
+	ledger *stats.Ledger
+	log    *logs.Logger
+	disk   *directory // nil in memory
+	wake   chan struct{}
+	putMu  sync.Mutex // held while a chunk is written, so that mu need not be
+	dirty  []*Block   // the writer's: blocks changed since its last Commit
+
+	mu       sync.Mutex
+	backlogs map[string]*Backlog
+	arrivals []*Backlog
+	use      usage
+	room     chan struct{} // closed when waiting for room is worth another look; nil if nobody waits
+	watched  map[*Receipt]struct{}
+}
+
+type usage struct{ bytes, events int64 }
+
+// Open returns a buffer. With a directory, it holds whatever an earlier run left undelivered.
+func Open(cfg Config, ledger *stats.Ledger, log *logs.Logger) (*Buffer, error) {
+	return open(cfg, osFiles{}, ledger, log)
+}
+
+func open(cfg Config, files fileSystem, ledger *stats.Ledger, log *logs.Logger) (*Buffer, error) {
+	b := &Buffer{
+		cfg: cfg, ledger: ledger, log: log, wake: make(chan struct{}, 1),
+		backlogs: map[string]*Backlog{}, watched: map[*Receipt]struct{}{},
+	}
+	if cfg.Dir == "" {
+		return b, nil
+	}
+	var err error
+	if b.disk, err = openDirectory(cfg, files, ledger, log); err != nil {
+		return nil, err
+	}
+	if err := b.disk.recover(b.adopt); err != nil {
+		return nil, errors.Join(err, b.disk.close())
+	}
+	return b, nil
+}
+
+// adopt takes in a segment left by an earlier run.
+func (b *Buffer) adopt(topic string, s *segment) {
+	q := b.backlog(topic)
+	if log, ok := q.store.(*diskLog); ok {
+		log.segments = append(log.segments, s)
+	}
+	q.account(s.size, s.records)
+	q.announce()
+	b.ledger.Add(stats.Accepted, topic, "", int(s.records))
+}
+
+// Durable reports whether accepted records survive the process.
+func (b *Buffer) Durable() bool { return b.disk != nil }
+
+// Put takes over a chunk's sets. If the buffer is full it drops them, or waits until deadline
+// and returns ErrFull, as configured. The receipt is nil unless asked for.
+func (b *Buffer) Put(sets []message.Set, deadline time.Time, wantReceipt bool) (*Receipt, error) {
+	var receipt *Receipt
+	if wantReceipt {
+		receipt = &Receipt{buffer: b}
+	}
+	err := b.admit(sets, deadline, receipt)
+	switch {
+	case err == nil:
+		return receipt, nil
+	case b.cfg.Drop:
+		b.drop(sets)
+		return receipt, nil
+	default:
+		recycle(sets)
+		return nil, err
+	}
+}
+
+// force adds a set whatever the limits say, for records that are counted against them already.
+func (b *Buffer) force(set message.Set, receipt *Receipt) error {
+	b.putMu.Lock()
+	defer b.putMu.Unlock()
+	return b.store([]message.Set{set}, receipt)
+}
+
+// store writes all the sets or none, then shows them to the writer. The caller holds putMu.
+func (b *Buffer) store(sets []message.Set, receipt *Receipt) error {
+	queues := make([]*Backlog, len(sets))
+	b.mu.Lock()
+	for i := range sets {
+		queues[i] = b.backlog(sets[i].Topic)
+	}
+	b.mu.Unlock()
+
+	if err := b.stage(queues, sets); err != nil {
+		for _, q := range queues {
+			q.store.abort()
+		}
+		b.ledger.Add(stats.Errors, "", causeDisk, 1)
+		b.log.Errorf("cannot write to buffer_dir, so the buffer counts as full: %v", rootCause(err))
+		return err
+	}
+
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for i, q := range queues {
+		position, cost := q.store.commit()
+		q.account(cost, int64(sets[i].Count))
+		if receipt != nil {
+			receipt.await(q, position)
+		}
+		q.announce()
+		b.ledger.Add(stats.Accepted, q.Topic, "", sets[i].Count)
+	}
+	return nil
+}
+
+func (b *Buffer) stage(queues []*Backlog, sets []message.Set) error {
+	now := time.Now()
+	if b.disk == nil {
+		for i, q := range queues {
+			_ = q.store.stage(sets[i], now) // memory cannot fail
+		}
+		return nil
+	}
+	err := b.disk.writeAll(len(sets), func(i int) error { return queues[i].store.stage(sets[i], now) })
+	if err == nil {
+		recycle(sets)
+	}
+	return err
+}
+
+func (b *Buffer) drop(sets []message.Set) {
+	for _, set := range sets {
+		b.ledger.Add(stats.Accepted, set.Topic, "", set.Count)
+		b.ledger.Add(stats.Dropped, set.Topic, stats.BufferFull, set.Count)
+		b.log.Warnf("the buffer has no room for topic %s, and buffer_policy is drop: its new records are being discarded", set.Topic)
+	}
+	recycle(sets)
+}
+
+func recycle(sets []message.Set) {
+	for i := range sets {
+		bytepool.Put(sets[i].Data)
+		sets[i].Data = nil
+	}
+}
+
+// backlog returns a topic's backlog, adding it if need be. The caller holds mu.
+func (b *Buffer) backlog(topic string) *Backlog {
+	q := b.backlogs[topic]
+	if q == nil {
+		q = &Backlog{Topic: topic, buffer: b, store: &memoryLog{}, awaited: map[Position]*Receipt{}}
+		if b.disk != nil {
+			q.store = &diskLog{dir: b.disk, topic: topic, held: map[Position]*Block{}}
+		}
+		b.backlogs[topic] = q
+	}
+	return q
+}
+
+// Wake receives when Arrivals has something.
+func (b *Buffer) Wake() <-chan struct{} { return b.wake }
+
+// Arrivals appends the backlogs that have gained blocks since the last call.
+func (b *Buffer) Arrivals(dst []*Backlog) []*Backlog {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, q := range b.arrivals {
+		q.announced = false
+	}
+	dst = append(dst, b.arrivals...)
+	clear(b.arrivals)
+	b.arrivals = b.arrivals[:0]
+	return dst
+}
+
+// State is the buffer's use at one moment.
+type State struct {
+	Bytes, Limit int64
+	Records      int64
+	Topics       map[string]TopicState
+}
+
+// TopicState is one backlog's part of State.
+type TopicState struct {
+	Records int64
+	Oldest  time.Time // zero if there are no records
+	Stalled bool
+}
+
+// State describes what is pending.
+func (b *Buffer) State() State {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	state := State{b.use.bytes + b.disk.keptBytes(), b.cfg.Size, b.use.events, make(map[string]TopicState, len(b.backlogs))}
+	for topic, q := range b.backlogs {
+		state.Topics[topic] = TopicState{q.use.events, q.store.oldest(), q.stalled && q.use.events > 0}
+	}
+	return state
+}
+
+// Pending returns how many records, and how many bytes of them, are not settled.
+func (b *Buffer) Pending() (records, bytes int64) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.use.events, b.use.bytes
+}
+
+// Close releases the buffer, once the writer has stopped. What a memory buffer still holds is counted as dropped.
+func (b *Buffer) Close() error {
+	b.Commit()
+	b.putMu.Lock()
+	defer b.putMu.Unlock()
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for receipt := range b.watched {
+		receipt.report(Pending)
+	}
+	if b.disk != nil {
+		return b.disk.close()
+	}
+	for _, q := range b.backlogs {
+		if q.use.events > 0 {
+			b.ledger.Add(stats.Dropped, q.Topic, stats.Shutdown, int(q.use.events))
+		}
+	}
+	b.backlogs, b.arrivals, b.use = map[string]*Backlog{}, nil, usage{}
+	return nil
+}

@@ -1,0 +1,69 @@
+package buffer
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"time"
+)
+
+// Contents is what a buffer directory holds.
+type Contents struct {
+	Topics          []TopicContents `json:"topics"`
+	DeadLetters     int             `json:"dead_letters"`
+	DamagedFiles    []string        `json:"damaged_files,omitempty"`
+	UnreadableBytes int64           `json:"unreadable_bytes"`
+}
+
+// TopicContents is one topic's backlog.
+type TopicContents struct {
+	Topic   string    `json:"topic"`
+	Records int64     `json:"records"`
+	Bytes   int64     `json:"bytes"`
+	Oldest  time.Time `json:"oldest"`
+}
+
+// Inspect describes a buffer directory without locking or changing it, so it may be in use.
+func Inspect(dir string) (Contents, error) {
+	contents := Contents{Topics: []TopicContents{}, DamagedFiles: damagedFiles(dir)}
+	if _, err := os.Stat(dir); err != nil {
+		return contents, err
+	}
+	marked, err := checkFormat(dir)
+	if err != nil {
+		return contents, err
+	}
+	topics := map[string]TopicContents{}
+	err = survey(osFiles{}, dir, func(found surveyed) error {
+		for _, g := range found.gaps {
+			if !g.torn {
+				contents.UnreadableBytes += g.to - g.from
+			}
+		}
+		if found.records > 0 {
+			topic, seen := topics[found.topic]
+			if !seen {
+				topic = TopicContents{Topic: found.topic, Oldest: found.oldest.UTC()}
+			}
+			topic.Records += found.records
+			topic.Bytes += found.size
+			topics[found.topic] = topic
+		}
+		return nil
+	})
+	if err != nil {
+		return contents, err
+	}
+	if !marked && len(topics) == 0 {
+		return contents, fmt.Errorf("%s is not a buffer directory: it has no %s file", dir, formatFile)
+	}
+	for _, name := range slices.Sorted(maps.Keys(topics)) {
+		contents.Topics = append(contents.Topics, topics[name])
+	}
+	err = eachDeadLetter(dir, func(int, []byte) error {
+		contents.DeadLetters++
+		return nil
+	})
+	return contents, err
+}

@@ -1,0 +1,227 @@
+package buffer
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"time"
+
+	"kafka_go/internal/message"
+)
+
+// A segment file is a run of one topic's blocks, each a header, a progress area and a payload.
+// Only the progress area is ever rewritten. docs/disk-format.md has the layout.
+
+const (
+	blockMagic    = "KGB1"
+	fixedHeader   = 25 // up to and including the topic's length
+	checksumSize  = 4
+	longestHeader = fixedHeader + 255 + checksumSize
+)
+
+var (
+	order      = binary.LittleEndian
+	castagnoli = crc32.MakeTable(crc32.Castagnoli)
+)
+
+// segment is the index entry for one file. Nothing is kept per block, so memory does not grow with them.
+type segment struct {
+	number uint32
+	// salt seeds the header checksums, so that a record's text cannot pose as a block to the
+	// search for the next header after damage.
+	salt    uint32
+	size    int64 // of the blocks that can be read
+	records int64 // not yet settled
+	oldest  time.Time
+	sealed  bool
+}
+
+const segmentNames = "%08x-%08x.seg"
+
+func (s *segment) name() string { return fmt.Sprintf(segmentNames, s.number, s.salt) }
+
+func parseSegmentName(name string) (*segment, bool) {
+	s := &segment{sealed: true}
+	_, err := fmt.Sscanf(name, segmentNames, &s.number, &s.salt)
+	return s, err == nil && s.name() == name
+}
+
+func (s *segment) position(offset int64) Position { return Position(s.number)<<32 | Position(offset) }
+
+// blockHeader is a decoded header and the place it was read from.
+type blockHeader struct {
+	offset      int64
+	topic       string
+	count       int
+	payloadSize int64
+	accepted    time.Time
+	payloadSum  uint32
+}
+
+func headerSize(topic string) int64 { return int64(fixedHeader + len(topic) + checksumSize) }
+
+func progressSize(count int) int { return 4 + bitmapSize(count) + checksumSize }
+
+func (h *blockHeader) progressAt() int64 { return h.offset + headerSize(h.topic) }
+func (h *blockHeader) payloadAt() int64  { return h.progressAt() + int64(progressSize(h.count)) }
+func (h *blockHeader) end() int64        { return h.payloadAt() + h.payloadSize }
+
+// appendBlockStart appends the header and the blank progress area that precede set.Data.
+func appendBlockStart(dst []byte, set *message.Set, accepted time.Time, salt uint32) []byte {
+	start := len(dst)
+	dst = append(dst, blockMagic...)
+	dst = order.AppendUint32(dst, uint32(set.Count))
+	dst = order.AppendUint32(dst, uint32(len(set.Data)))
+	dst = order.AppendUint64(dst, uint64(accepted.UnixNano()))
+	dst = order.AppendUint32(dst, crc32.Checksum(set.Data, castagnoli))
+	dst = append(append(dst, byte(len(set.Topic))), set.Topic...)
+	dst = order.AppendUint32(dst, crc32.Update(salt, castagnoli, dst[start:]))
+	return append(dst, make([]byte, progressSize(set.Count))...)
+}
+
+func appendProgress(dst []byte, block *Block) []byte {
+	start := len(dst)
+	dst = append(order.AppendUint32(dst, uint32(block.spread)), block.settled...)
+	return order.AppendUint32(dst, crc32.Checksum(dst[start:], castagnoli))
+}
+
+var (
+	errTorn      = errors.New("the file ends inside a block")
+	errBadHeader = errors.New("no valid block header")
+)
+
+// segmentReader reads headers through a window, so that tiny blocks do not cost a system call each.
+type segmentReader struct {
+	file      io.ReaderAt
+	size      int64
+	salt      uint32
+	readAhead int
+	window    []byte
+	windowAt  int64
+	topic     string // the last one read, to save allocating it again
+}
+
+// peek returns n bytes at offset, or fewer if the file ends first.
+func (r *segmentReader) peek(offset int64, n int) ([]byte, error) {
+	n = int(max(min(int64(n), r.size-offset), 0))
+	if offset < r.windowAt || offset+int64(n) > r.windowAt+int64(len(r.window)) {
+		want := max(n, r.readAhead)
+		if cap(r.window) < want {
+			r.window = make([]byte, want)
+		}
+		got, err := r.file.ReadAt(r.window[:max(min(int64(want), r.size-offset), 0)], offset)
+		r.window, r.windowAt = r.window[:got], offset
+		if err != nil && !errors.Is(err, io.EOF) {
+			return nil, err
+		}
+	}
+	rest := r.window[offset-r.windowAt:]
+	return rest[:min(n, len(rest))], nil
+}
+
+func (r *segmentReader) header(offset int64) (blockHeader, error) {
+	b, err := r.peek(offset, longestHeader)
+	if err != nil {
+		return blockHeader{}, err
+	}
+	if !bytes.HasPrefix([]byte(blockMagic), b[:min(len(b), len(blockMagic))]) {
+		return blockHeader{}, errBadHeader
+	}
+	if len(b) < fixedHeader {
+		return blockHeader{}, errTorn
+	}
+	sumAt := fixedHeader + int(b[fixedHeader-1])
+	if len(b) < sumAt+checksumSize || order.Uint32(b[sumAt:]) != crc32.Update(r.salt, castagnoli, b[:sumAt]) {
+		return blockHeader{}, errBadHeader
+	}
+	if topic := b[fixedHeader:sumAt]; string(topic) != r.topic {
+		r.topic = string(topic)
+	}
+	h := blockHeader{
+		offset: offset, topic: r.topic, count: int(order.Uint32(b[4:])), payloadSize: int64(order.Uint32(b[8:])),
+		accepted: time.Unix(0, int64(order.Uint64(b[12:]))), payloadSum: order.Uint32(b[20:]),
+	}
+	if h.end() > r.size {
+		return h, errTorn
+	}
+	return h, nil
+}
+
+// progress returns what is settled, valid until the next read. An area that fails its checksum,
+// as a blank or half-written one does, says that nothing is: the records are sent again, never skipped.
+func (r *segmentReader) progress(h *blockHeader) (settled bitmap, spread int32, err error) {
+	size := progressSize(h.count)
+	b, err := r.peek(h.progressAt(), size)
+	if sumAt := size - checksumSize; len(b) == size && order.Uint32(b[sumAt:]) == crc32.Checksum(b[:sumAt], castagnoli) {
+		return b[4:sumAt], int32(order.Uint32(b)), nil
+	}
+	return nil, 0, err
+}
+
+// payload fills dst, which has the payload's length, and reports whether it is intact.
+func (r *segmentReader) payload(h *blockHeader, dst []byte) (bool, error) {
+	if at := h.payloadAt() - r.windowAt; at >= 0 && at+h.payloadSize <= int64(len(r.window)) {
+		copy(dst, r.window[at:])
+	} else if _, err := r.file.ReadAt(dst, h.payloadAt()); errors.Is(err, io.EOF) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	return crc32.Checksum(dst, castagnoli) == h.payloadSum, nil
+}
+
+// nextHeader returns the offset of the first valid header after offset, or the file's size.
+func (r *segmentReader) nextHeader(offset int64) (int64, error) {
+	for offset++; ; offset++ {
+		b, err := r.peek(offset, r.readAhead/2)
+		if err != nil || len(b) < len(blockMagic) {
+			return r.size, err
+		}
+		found := bytes.Index(b, []byte(blockMagic))
+		if found < 0 {
+			offset += int64(len(b) - len(blockMagic))
+			continue
+		}
+		offset += int64(found)
+		if _, err := r.header(offset); !errors.Is(err, errBadHeader) && !errors.Is(err, errTorn) {
+			return offset, err
+		}
+	}
+}
+
+// gap is a stretch of a segment that holds no whole block.
+type gap struct {
+	from, to int64
+	torn     bool // it is the start of a block whose write did not finish
+}
+
+// scan calls visit for each block with the number of its unsettled records, and returns the gaps.
+func (r *segmentReader) scan(visit func(h *blockHeader, pending int)) (gaps []gap, err error) {
+	var h blockHeader
+	for offset := int64(0); offset < r.size; {
+		h, err = r.header(offset)
+		switch {
+		case errors.Is(err, errTorn):
+			return append(gaps, gap{offset, r.size, true}), nil
+		case errors.Is(err, errBadHeader):
+			next, err := r.nextHeader(offset)
+			if err != nil {
+				return nil, err
+			}
+			gaps, offset = append(gaps, gap{offset, next, false}), next
+		case err != nil:
+			return nil, err
+		default:
+			settled, _, err := r.progress(&h)
+			if err != nil {
+				return nil, err
+			}
+			visit(&h, h.count-settled.count())
+			offset = h.end()
+		}
+	}
+	return gaps, nil
+}
