@@ -1,0 +1,173 @@
+package kafka
+
+import (
+	"context"
+	"os"
+	"time"
+
+	"github.com/segmentio/kafka-go/protocol/produce"
+)
+
+// maxRequests is how many produce requests are pipelined on a connection.
+const maxRequests = 8
+
+// broker is the loop's state for one node of the cluster.
+type broker struct {
+	address string
+	link    *link // nil unless connected
+	dialing bool
+	next    *request // being filled
+	backoff
+	mutedUntil time.Time // a quota's throttle
+}
+
+// link is a connection with a goroutine for each direction.
+type link struct {
+	conn     *conn
+	outgoing chan *request
+	pending  []*request // the loop's: sent and not answered, oldest first
+	usedAt   time.Time
+	close    context.CancelCauseFunc
+	closed   bool
+}
+
+// connected reports whether the broker can take a request now. If it needs a connection, one is begun.
+func (w *Writer) connected(b *broker) bool {
+	if l := b.link; l != nil {
+		if !l.closed && !l.conn.expired(w.now) {
+			return len(l.pending) < maxRequests && w.due(b.mutedUntil)
+		}
+		// A session near its end is renewed on a new connection, once the old one is answered.
+		if len(l.pending) > 0 || b.next != nil {
+			return false
+		}
+		b.hangUp()
+	}
+	if !b.dialing && w.due(b.retryAt) {
+		b.dialing = true
+		address := b.address
+		w.spawn(func() {
+			c, problem := w.dialer.dial(w.ctx, address)
+			if problem != nil {
+				w.post(func() { w.dialFailed(b, problem.advertised(w.cfg.Brokers)) })
+				return
+			}
+			w.serve(b, c)
+		})
+	}
+	return false
+}
+
+func (b *broker) hangUp() {
+	b.link.close(nil)
+	b.link = nil
+}
+
+func (w *Writer) dialFailed(b *broker, problem *Problem) {
+	b.dialing = false
+	w.backOff(&b.backoff)
+	for _, t := range w.topics {
+		for _, p := range t.partitions {
+			if p.leader == b && p.inFlight == 0 {
+				w.failPartition(p, problem)
+				p.retryAt = b.retryAt // one dial serves them all
+			}
+		}
+	}
+}
+
+// serve runs a connection until it ends.
+func (w *Writer) serve(b *broker, c *conn) {
+	ctx, cancel := context.WithCancelCause(w.ctx)
+	context.AfterFunc(ctx, c.close)
+	l := &link{conn: c, outgoing: make(chan *request, maxRequests), close: cancel}
+	w.post(func() { b.link, b.dialing, b.backoff, l.usedAt = l, false, backoff{}, w.now })
+
+	written, writerDone := make(chan *request, maxRequests), make(chan struct{})
+	w.spawn(func() {
+		defer close(writerDone)
+		defer cancel(nil)
+		cancel(w.writeRequests(ctx, b, l, written))
+	})
+	defer func() {
+		cancel(nil)
+		c.close()
+		<-writerDone // only then may the loop touch the batches again
+		w.post(func() { w.linkEnded(b, l, context.Cause(ctx)) })
+	}()
+	cancel(w.readResponses(ctx, b, l, written))
+}
+
+func (w *Writer) writeRequests(ctx context.Context, b *broker, l *link, written chan<- *request) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case r := <-l.outgoing:
+			if err := l.conn.sendProduce(r, w.cfg.Acks, w.cfg.BrokerTimeout); err != nil {
+				return err
+			}
+			if w.cfg.Acks != 0 {
+				written <- r
+			} else {
+				w.post(func() { w.answered(b, l, nil) })
+			}
+		}
+	}
+}
+
+// readResponses reads even when nothing is pending, to notice a broker that hangs up.
+func (w *Writer) readResponses(ctx context.Context, b *broker, l *link, written <-chan *request) error {
+	for {
+		if _, err := l.conn.reader.Peek(1); err != nil || w.cfg.Acks == 0 {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case r := <-written:
+			response, err := receive[*produce.Response](l.conn, r.correlation)
+			if err != nil {
+				return err
+			}
+			w.post(func() { w.answered(b, l, response) })
+		}
+	}
+}
+
+// dispatch sends the request that has been filled for a broker.
+func (w *Writer) dispatch(b *broker) {
+	if r := b.next; r != nil {
+		l := b.link
+		if len(l.pending) == 0 {
+			l.usedAt = w.now
+		}
+		b.next, l.pending = nil, append(l.pending, r)
+		l.outgoing <- r
+		w.due(l.usedAt.Add(w.cfg.WriteTimeout))
+	}
+}
+
+// watchLink cuts a connection whose oldest request has had no answer for write_timeout.
+func (w *Writer) watchLink(b *broker) {
+	if l := b.link; l != nil && !l.closed && len(l.pending) > 0 && w.due(l.usedAt.Add(w.cfg.WriteTimeout)) {
+		l.closed = true
+		l.close(os.ErrDeadlineExceeded)
+	}
+}
+
+func (w *Writer) linkEnded(b *broker, l *link, cause error) {
+	if b.link == l {
+		b.link = nil
+	}
+	if len(l.pending) == 0 {
+		return
+	}
+	lost := &failure{problem: connectionLost(l.conn.address, cause), ambiguous: true}
+	for _, r := range l.pending {
+		for _, e := range r.entries {
+			w.batchFailed(e.partition, e.batch, lost)
+		}
+	}
+	l.pending = nil
+}

@@ -1,0 +1,46 @@
+package kafka
+
+import (
+	"time"
+
+	"kafka_go/internal/message"
+)
+
+// Config says where and how to send. internal/settings fills and checks it.
+type Config struct {
+	Brokers  []string // host:port
+	ClientID string
+	TLS      *TLSConfig  // nil for plaintext
+	SASL     *SASLConfig // nil for none
+
+	DialTimeout     time.Duration
+	WriteTimeout    time.Duration
+	BrokerTimeout   time.Duration
+	KeepAlive       time.Duration // 0 turns it off
+	MetadataRefresh time.Duration
+	BackoffInit     time.Duration
+	BackoffMax      time.Duration
+
+	AutoCreateTopics bool
+	Hash             Hash
+	Partitioner      Partitioner
+	GroupEvents      int // 0 for a batch at a time
+
+	Acks             int16 // AllReplicas, 1 or 0
+	Idempotent       bool
+	Codec            Codec
+	CompressionLevel int // 0 for the codec's default
+	BatchRecords     int
+	BatchBytes       int
+	Linger           time.Duration
+
+	MaxMessageBytes int
+	// Shrink turns a message that is too large into ones whose Size is at most limit, or nil if it
+	// cannot. Without it, such a message is dropped.
+	Shrink          func(m *message.Message, limit int) []message.Message
+	MaxAttempts     int // 0 for no limit
+	DeadLetterTopic string
+}
+
+// AllReplicas, as Config.Acks, waits for every in-sync replica.
+const AllReplicas = -1

@@ -1,0 +1,84 @@
+package kafka
+
+import (
+	"kafka_go/buffer"
+	"kafka_go/internal/bytepool"
+	"kafka_go/internal/message"
+	"kafka_go/internal/stats"
+)
+
+// deadLetters gathers the refused records of one block, so that storing them takes one write.
+type deadLetters struct {
+	topic   *topic
+	block   *buffer.Block
+	toTopic bool // or else to the file
+	set     message.Set
+	records []refusedRecord
+}
+
+type refusedRecord struct {
+	index  int
+	reason stats.Reason
+}
+
+// deadLetter disposes of a taken record that can never be delivered: to dead_letter_topic, else
+// to the file in buffer_dir, else nowhere, which fails its chunk.
+func (w *Writer) deadLetter(t *topic, from origin, m *message.Message, reason stats.Reason, detail string) {
+	again := m.Flags&message.DeadLetter != 0
+	toTopic := w.cfg.DeadLetterTopic != "" && !again
+	switch {
+	case toTopic:
+		w.log.Warnf("a record for topic %s goes to dead_letter_topic (%s): %s", t.name, reason, detail)
+	case w.buffer.Durable():
+		w.log.Warnf("a record for topic %s goes to %s in buffer_dir (%s): %s", t.name, buffer.DeadLetterFile, reason, detail)
+	default:
+		w.log.Errorf("a record for topic %s is lost (%s): %s. Set dead_letter_topic or buffer_dir to keep such records", t.name, reason, detail)
+		w.ledger.Add(stats.Dropped, t.name, reason, 1)
+		from.block.Discard(from.index, true)
+		return
+	}
+	letters := &w.letters
+	if letters.block != from.block || letters.toTopic != toTopic {
+		w.flushDeadLetters()
+		letters.topic, letters.block, letters.toTopic = t, from.block, toTopic
+	}
+	// It loses its time and partition, either of which may be why it was refused.
+	letter := message.Message{
+		Key: m.Key, Value: m.Value, Headers: m.Headers, Partition: message.AnyPartition,
+		Flags: m.Flags&(message.JSON|message.Msgpack) | message.DeadLetter,
+	}
+	if !again {
+		letter.Headers = m.Headers.With(message.HeaderDeadLetterReason, string(reason)).
+			With(message.HeaderDeadLetterDetail, detail).With(message.HeaderDeadLetterTopic, t.name)
+	}
+	letters.set.Add(&letter)
+	letters.records = append(letters.records, refusedRecord{from.index, reason})
+}
+
+// flushDeadLetters stores the gathered letters, and only then settles their records.
+func (w *Writer) flushDeadLetters() {
+	letters := w.letters
+	if letters.block == nil {
+		return
+	}
+	w.letters = deadLetters{}
+	var err error
+	if letters.toTopic {
+		letters.set.Topic = w.cfg.DeadLetterTopic
+		err = letters.block.Forward(letters.set)
+	} else {
+		err = w.buffer.KeepDeadLetters(&letters.set)
+		bytepool.Put(letters.set.Data)
+	}
+	if err != nil {
+		w.log.Errorf("cannot store dead letters, so their records stay queued: %v", err)
+	}
+	for _, r := range letters.records {
+		if err != nil {
+			w.suspect(letters.topic, origin{letters.block, r.index})
+			continue
+		}
+		w.ledger.Add(stats.DeadLettered, letters.topic.name, r.reason, 1)
+		letters.block.Discard(r.index, false)
+	}
+}

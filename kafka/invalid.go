@@ -1,0 +1,107 @@
+package kafka
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	kafkago "github.com/segmentio/kafka-go"
+
+	"kafka_go/buffer"
+	"kafka_go/internal/message"
+	"kafka_go/internal/stats"
+)
+
+// suspects are records that a topic refused while it has taken nothing as recent. The fault may be
+// the topic's, so they stay in the backlog: the next ack shows that it is theirs.
+type suspects struct {
+	from     buffer.Position // of the first; Nowhere if there are none
+	since    time.Time
+	provenTo time.Time // the latest time of acceptance among the records that the topic took
+	backoff
+}
+
+const (
+	// Resending suspects takes at most one part in suspectsDutyCycle of the time.
+	suspectsDutyCycle  = 20
+	longestSuspectWait = 5 * time.Minute
+)
+
+// refusedAsInvalid narrows a refusal to the records that caused it: those the broker names, or else by halving.
+func (w *Writer) refusedAsInvalid(p *partition, f *failure) {
+	p.unstamp()
+	b, t := p.batches[0], p.topic
+	named := make(map[int]string, len(f.records))
+	for _, r := range f.records {
+		if r.BatchIndex >= 0 && int(r.BatchIndex) < b.count {
+			named[int(r.BatchIndex)] = r.BatchIndexErrorMessage
+		}
+	}
+	switch {
+	case b.count == 1:
+		from, m, end := p.soleRecord(0)
+		w.refuse(t, from, m, f, named[0])
+		w.replace(p, 0, end)
+	case len(named) > 0:
+		w.recut(p, 0, b.count, func(index int, from origin, m *message.Message) bool {
+			detail, bad := named[index]
+			if bad {
+				w.refuse(t, from, m, f, detail)
+			}
+			return bad
+		})
+	default:
+		w.recut(p, 0, (b.count+1)/2, nil)
+	}
+	if t.suspects.from != buffer.Nowhere && t.batches == 0 {
+		w.report(t, f.problem)
+	}
+}
+
+func (w *Writer) refuse(t *topic, from origin, m *message.Message, f *failure, detail string) {
+	if m.Flags&message.DeadLetter == 0 && from.block.Accepted.After(t.suspects.provenTo) {
+		w.suspect(t, from)
+		return
+	}
+	reason := stats.Invalid
+	if f.code == kafkago.InvalidTimestamp {
+		reason = stats.BadTimestamp
+	}
+	w.deadLetter(t, from, m, reason, cmp.Or(detail, f.code.Title()))
+}
+
+// suspect puts a taken record back, to be tried after the topic's next ack or a pause.
+func (w *Writer) suspect(t *topic, from origin) {
+	s := &t.suspects
+	from.block.PutBack(from.index, 1)
+	if s.from == buffer.Nowhere {
+		s.since = w.now
+		w.backOff(&s.backoff)
+	}
+	s.from = min(s.from, from.block.Position)
+	if later := w.now.Add(min(suspectsDutyCycle*w.now.Sub(s.since), longestSuspectWait)); later.After(s.retryAt) {
+		s.retryAt = later
+	}
+	w.activate(t)
+	w.due(s.retryAt)
+}
+
+func (w *Writer) retrySuspects(t *topic) {
+	if t.suspects.from != buffer.Nowhere && w.due(t.suspects.retryAt) {
+		w.rewind(t, &t.suspects.from)
+	}
+}
+
+// refuseUnencodable dead-letters a free record that the formatter could not write as asked.
+func (w *Writer) refuseUnencodable(t *topic, from origin, m *message.Message) {
+	from.block.Take(from.index)
+	if m.Flags&message.TooDeep != 0 {
+		w.deadLetter(t, from, m, stats.TooDeep, "it nests more than 128 levels deep; the deeper part is given as base64 msgpack")
+	} else {
+		w.deadLetter(t, from, m, stats.Oversize, "flattened, it would be over 64 MiB; it is given unflattened")
+	}
+}
+
+func noSuchPartition(id int32, count int) string {
+	return fmt.Sprintf("it asks for partition %d, and the topic has 0 to %d", id, count-1)
+}

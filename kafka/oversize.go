@@ -1,0 +1,119 @@
+package kafka
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"time"
+
+	"kafka_go/internal/message"
+	"kafka_go/internal/stats"
+)
+
+// limitsLifetime is how long learnt limits are believed, so that a raised one is noticed.
+const limitsLifetime = 5 * time.Minute
+
+// sizeLimits is what a topic's refusals have shown of its max.message.bytes. Reading that
+// setting would need an ACL that producers seldom have.
+type sizeLimits struct {
+	batch    int // uncompressed bytes that a batch of several records is kept under
+	refused  int // the smallest single record refused, as sent; only such a record is ever shrunk
+	shrinkTo int // the Size that it is shrunk to
+	learntAt time.Time
+}
+
+func (l *sizeLimits) expire(now time.Time) {
+	if !l.learntAt.IsZero() && now.Sub(l.learntAt) > limitsLifetime {
+		*l = sizeLimits{batch: math.MaxInt, shrinkTo: math.MaxInt, refused: math.MaxInt}
+	}
+}
+
+func (w *Writer) refusedAsTooLarge(p *partition) {
+	p.unstamp()
+	b, t := p.batches[0], p.topic
+	if t.limits.learntAt.IsZero() {
+		w.log.Infof("topic %s refused %d bytes as too large, so smaller batches are sent. To save the refusals, "+
+			"set batch_bytes and max_message_bytes to its max.message.bytes", t.name, len(b.wire))
+	}
+	t.limits.learntAt = w.now
+	if b.count > 1 {
+		t.limits.batch = min(t.limits.batch, len(b.raw)/2)
+		w.recut(p, 0, b.count, nil)
+		return
+	}
+	t.limits.refused = min(t.limits.refused, len(b.wire))
+	w.shrinkBatch(p, 0)
+}
+
+// recut rebuilds the unstamped batch at index at as batches of at most most records that fit the
+// topic's limit. Records for which leaveOut returns true are its to deal with.
+func (w *Writer) recut(p *partition, at, most int, leaveOut func(index int, from origin, m *message.Message) bool) {
+	var parts []*batch
+	old, index := p.batches[at], -1
+	for from, m := range old.records {
+		if index++; leaveOut != nil && leaveOut(index, from, m) {
+			continue
+		}
+		if n := len(parts); n == 0 || parts[n-1].count == most || !w.fits(p.topic, parts[n-1], m) {
+			parts = append(parts, newBatch(min(len(old.raw)/old.count*most, p.topic.limits.batch), w.now))
+		}
+		part := parts[len(parts)-1]
+		part.add(m, m.Time)
+		part.track(from, m.Flags)
+		part.full = true
+	}
+	w.replace(p, at, at+1, parts...)
+}
+
+// soleRecord returns the record of the one-record batch at index at, and the index past its last piece.
+func (p *partition) soleRecord(at int) (from origin, m *message.Message, end int) {
+	whole := p.batches[at].pieceOf
+	if whole == nil {
+		for from, m = range p.batches[at].records {
+			break
+		}
+		return from, m, at + 1
+	}
+	for end = at; end < len(p.batches) && p.batches[end].pieceOf == whole; {
+		end++
+	}
+	return whole.origin, &whole.message, end
+}
+
+// shrinkBatch replaces a one-record batch that is too large for its topic.
+func (w *Writer) shrinkBatch(p *partition, at int) {
+	limits := &p.topic.limits
+	if size := len(p.batches[at].raw) - batchHeader; size-recordOverhead <= limits.shrinkTo {
+		limits.shrinkTo = min(size, limits.shrinkTo) * 3 / 4
+	}
+	from, m, end := p.soleRecord(at)
+	w.replace(p, at, end, w.shrink(p.topic, from, m)...)
+}
+
+// shrink applies on_oversize to a taken record, and returns the batches that now stand for it.
+func (w *Writer) shrink(t *topic, from origin, m *message.Message) []*batch {
+	if w.cfg.Shrink == nil {
+		w.log.Warnf("a record of %d bytes is too large for topic %s, and on_oversize is drop: it was discarded", m.Size(), t.name)
+		w.ledger.Add(stats.Dropped, t.name, stats.Oversize, 1)
+		from.block.Discard(from.index, false)
+		return nil
+	}
+	limit := min(w.cfg.MaxMessageBytes-messageOverhead, t.limits.shrinkTo)
+	pieces := w.cfg.Shrink(m, limit)
+	if len(pieces) == 0 {
+		w.deadLetter(t, from, m, stats.Oversize, fmt.Sprintf("its %d bytes cannot be cut to %d", m.Size(), limit))
+		return nil
+	}
+	w.log.Infof("topic %s got a record that is too large; on_oversize was applied to it", t.name)
+	whole := &shrunk{origin: from, message: *m}
+	whole.message.Key, whole.message.Value = bytes.Clone(m.Key), bytes.Clone(m.Value)
+	whole.message.Headers.Data, whole.message.HashKey = bytes.Clone(m.Headers.Data), nil
+	batches := make([]*batch, len(pieces))
+	for i := range pieces {
+		b := newBatch(pieces[i].Size()+recordOverhead, w.now)
+		b.add(&pieces[i], m.Time)
+		b.pieceOf, b.full, batches[i] = whole, true, b
+	}
+	batches[len(batches)-1].track(from, m.Flags)
+	return batches
+}

@@ -1,0 +1,214 @@
+package kafka
+
+import (
+	"slices"
+	"time"
+
+	"kafka_go/buffer"
+	"kafka_go/internal/message"
+	"kafka_go/internal/stats"
+)
+
+const (
+	// minWindow is how many bytes of batches may be queued or in flight, parked ones aside.
+	minWindow = 8 << 20
+	// slowAfter is how long a partition may hold its part of a full window without an answer.
+	slowAfter = 2 * time.Second
+	// blockWork weighs a block's system calls against bytes, to keep one pass short.
+	blockWork = 16 << 10
+)
+
+// place moves records from the backlogs into batches, a block from each topic in turn, until the window is full.
+func (w *Writer) place() {
+	window := max(minWindow, 2*w.cfg.BatchBytes)
+	used := w.windowUse()
+	if used >= window {
+		w.parkSlowPartitions()
+	}
+	for _, t := range w.active {
+		w.retrySuspects(t)
+	}
+	for work, moved := 0, true; moved && used < window; {
+		moved = false
+		for range len(w.active) {
+			w.turn++
+			if t := w.active[w.turn%len(w.active)]; used < window && w.readable(t) {
+				read, placed := w.placeNextBlock(t)
+				used, work, moved = used+placed, work+read+blockWork, true
+			}
+		}
+		if work > window {
+			w.again()
+			break
+		}
+	}
+	w.windowFull = used >= window
+	w.active = slices.DeleteFunc(w.active, func(t *topic) bool {
+		t.active = t.unread && (t.open() || t.givingUp) || t.suspects.from != buffer.Nowhere
+		return !t.active
+	})
+}
+
+func (w *Writer) windowUse() (used int) {
+	for _, p := range w.busy {
+		if !p.parked && !p.topic.down {
+			for _, b := range p.batches {
+				used += len(b.raw)
+			}
+		}
+	}
+	return used
+}
+
+// parkSlowPartitions keeps a broker that has gone silent from holding the window until it times out.
+func (w *Writer) parkSlowPartitions() {
+	for _, p := range w.busy {
+		if !p.parked && len(p.batches) > 0 && w.due(p.movedAt.Add(slowAfter)) {
+			w.park(p)
+			w.again()
+		}
+	}
+}
+
+func (w *Writer) readable(t *topic) bool {
+	switch {
+	case !t.unread:
+		return false
+	case t.givingUp:
+		return true
+	default:
+		// After a failure one block is enough to find out whether the topic works.
+		return t.open() && (t.failures == 0 || t.batches == 0)
+	}
+}
+
+// placeNextBlock returns how many bytes it read, and how many of those it placed.
+func (w *Writer) placeNextBlock(t *topic) (read, placed int) {
+	block, err := t.backlog.Next()
+	if err != nil {
+		t.givingUp = false
+		w.failTopic(t, &Problem{Cause: CauseDisk, Topic: t.name, What: "its backlog cannot be read: " + err.Error(), Fix: "Check the disk under buffer_dir."}, false)
+		return 0, 0
+	}
+	if block == nil {
+		t.unread, t.givingUp = false, false
+		return 0, 0
+	}
+	defer block.Unload()
+	t.usedAt, t.givingUp = w.now, t.givingUp && !block.Accepted.After(t.giveUpTo)
+	if w.now.Sub(t.describedAt) > w.cfg.MetadataRefresh {
+		t.wantsMetadata = true
+	}
+	t.limits.expire(w.now)
+
+	job := placement{topic: t, block: block, millis: w.now.UnixMilli(), sendAt: w.now, rest: block.Data}
+	if !block.Awaited() {
+		job.sendAt = w.now.Add(w.cfg.Linger)
+	}
+	var m message.Message
+	for index := range block.Count {
+		job.rest = m.Decode(job.rest)
+		if block.Free(index) && w.placeRecord(&job, origin{block, index}, &m) {
+			placed += m.Size()
+		}
+	}
+	if job.heldUp {
+		block.Stall()
+	}
+	return len(block.Data), placed
+}
+
+// placement is the state for placing one block.
+type placement struct {
+	topic  *topic
+	block  *buffer.Block
+	rest   []byte // the messages after the current one
+	millis int64
+	sendAt time.Time
+	heldUp bool // some record has to wait for a failing partition
+}
+
+func (w *Writer) placeRecord(job *placement, from origin, m *message.Message) bool {
+	t := job.topic
+	if m.Flags&(message.TooDeep|message.TooWide) != 0 {
+		w.refuseUnencodable(t, from, m)
+		return false
+	}
+	var p *partition
+	if !t.down && len(t.partitions) > 0 {
+		p = w.choose(t, job.block, m)
+	}
+	if p == nil || p.parked {
+		w.passOver(job, p, from, m)
+		return false
+	}
+	job.block.Take(from.index)
+	p.placedBytes += int64(m.Size())
+	if m.Time == 0 {
+		m.Time = job.millis
+	}
+	if m.Size()+messageOverhead > w.cfg.MaxMessageBytes {
+		w.replace(p, len(p.batches), len(p.batches), w.shrink(t, from, m)...)
+		return true
+	}
+	b := w.openBatch(p, m)
+	if b == nil {
+		b = newBatch(w.expectedSize(job, m), job.sendAt)
+		w.replace(p, len(p.batches), len(p.batches), b)
+	} else if job.block.Awaited() {
+		b.sendAt = job.sendAt
+	}
+	b.add(m, m.Time)
+	b.track(from, m.Flags)
+	return true
+}
+
+// passOver leaves a record in the backlog, noting where to come back to, unless it can never be placed.
+func (w *Writer) passOver(job *placement, p *partition, from origin, m *message.Message) {
+	t, block := job.topic, job.block
+	resumeAt, cutoff := &t.resumeAt, t.giveUpTo
+	switch {
+	case p != nil:
+		resumeAt, cutoff = &p.resumeAt, p.exhausted
+	case t.down || len(t.partitions) == 0 || m.Partition == message.AnyPartition:
+	case t.describedAt.After(block.Accepted):
+		block.Take(from.index)
+		w.deadLetter(t, from, m, stats.NoSuchPartition, noSuchPartition(m.Partition, len(t.partitions)))
+		return
+	default:
+		t.recheckAt, t.wantsMetadata = min(t.recheckAt, block.Position), true
+		return
+	}
+	if !block.Accepted.After(cutoff) {
+		block.Take(from.index)
+		w.deadLetter(t, from, m, stats.MaxAttempts, "max_attempts was used up")
+		return
+	}
+	*resumeAt, job.heldUp = min(*resumeAt, block.Position), true
+}
+
+// openBatch returns the partition's last batch, if m may join it.
+func (w *Writer) openBatch(p *partition, m *message.Message) *batch {
+	if len(p.batches) == 0 {
+		return nil
+	}
+	b := p.batches[len(p.batches)-1]
+	if b.full = b.full || !w.fits(p.topic, b, m); b.full {
+		return nil
+	}
+	return b
+}
+
+func (w *Writer) fits(t *topic, b *batch, m *message.Message) bool {
+	return b.count < w.cfg.BatchRecords && len(b.raw)+m.Size()+recordOverhead <= min(w.cfg.BatchBytes, t.limits.batch)
+}
+
+// expectedSize guesses how much of the block a new batch will get, to save it growing.
+func (w *Writer) expectedSize(job *placement, m *message.Message) int {
+	share := len(job.rest) + len(job.rest)/16
+	if len(m.Key) > 0 || len(m.HashKey) > 0 || m.Partition != message.AnyPartition || w.cfg.GroupEvents > 0 {
+		share = 3 * share / (2 * len(job.topic.partitions))
+	}
+	one := m.Size() + recordOverhead
+	return max(one, min(one+share, one*w.cfg.BatchRecords, w.cfg.BatchBytes, job.topic.limits.batch))
+}

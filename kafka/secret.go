@@ -1,0 +1,43 @@
+package kafka
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"kafka_go/internal/textfile"
+)
+
+// Secret is a value given in the configuration, or kept in a file that may be replaced at any time.
+type Secret struct {
+	Value string
+	File  string
+}
+
+// IsSet reports whether the secret was given either way.
+func (s Secret) IsSet() bool { return s != Secret{} }
+
+// String keeps the value out of anything printed by accident.
+func (s Secret) String() string { return "[secret]" }
+
+// read returns the secret as it is now. key names its file's setting in errors.
+func (s Secret) read(key string) (string, error) {
+	if s.File == "" {
+		return s.Value, nil
+	}
+	text, err := readCredential(key, s.File)
+	if text = strings.TrimRight(text, "\r\n"); err == nil && text == "" {
+		err = fmt.Errorf("%s: the file is empty", key)
+	}
+	return text, err
+}
+
+// readCredential leaves the path out of its errors: it may be the secret itself, put in the wrong setting.
+func readCredential(key, path string) (string, error) {
+	text, err := textfile.Read(path)
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return "", fmt.Errorf("%s: cannot read the file that it names: %w", key, pathErr.Err)
+	}
+	return text, err
+}

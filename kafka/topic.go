@@ -1,0 +1,144 @@
+package kafka
+
+import (
+	"math"
+	"time"
+
+	"kafka_go/buffer"
+	"kafka_go/internal/stats"
+)
+
+// topic is the writer's state for one backlog.
+type topic struct {
+	name       string
+	backlog    *buffer.Backlog
+	partitions []*partition // empty until the first metadata
+	numbers    []int        // 0, 1, 2…, as kafka-go's balancers want them
+	parked     int          // how many partitions are
+	batches    int          // how many they hold in all
+
+	active bool // it is in Writer.active
+	unread bool // the backlog may have blocks past its cursor
+	usedAt time.Time
+
+	// A topic is down from a failure that affects all of it until metadata says that it may be tried again.
+	down bool
+	backoff
+	reported bool // a problem was logged, so the recovery will be
+
+	wantsMetadata bool
+	describedAt   time.Time // when the metadata in use was asked for
+
+	// Where to rewind to, for records that were passed over.
+	resumeAt  buffer.Position // when a partition opens, or the topic comes up
+	recheckAt buffer.Position // after the next metadata, for partition ids that it lacked
+	// giveUpTo is the time of acceptance up to which records that cannot be placed have used up max_attempts.
+	giveUpTo time.Time
+	givingUp bool
+
+	suspects suspects
+	limits   sizeLimits
+
+	// The partitioner's:
+	current               *partition
+	groupLeft             int
+	lastKey               []byte
+	lastAmong, lastHashed int
+}
+
+func newTopic(backlog *buffer.Backlog) *topic {
+	return &topic{
+		name: backlog.Topic, backlog: backlog, wantsMetadata: true,
+		resumeAt: buffer.Nowhere, recheckAt: buffer.Nowhere, suspects: suspects{from: buffer.Nowhere},
+		limits: sizeLimits{batch: math.MaxInt, shrinkTo: math.MaxInt, refused: math.MaxInt},
+	}
+}
+
+func (w *Writer) activate(t *topic) {
+	if !t.active {
+		t.active, w.active = true, append(w.active, t)
+	}
+}
+
+// rewind sends the topic back to a position that it had noted, and clears the note.
+func (w *Writer) rewind(t *topic, to *buffer.Position) {
+	if *to == buffer.Nowhere {
+		return
+	}
+	t.backlog.Rewind(*to)
+	*to, t.unread = buffer.Nowhere, true
+	w.activate(t)
+	w.again()
+}
+
+// open reports whether records can be placed on some partition.
+func (t *topic) open() bool { return !t.down && t.parked < len(t.partitions) }
+
+// failTopic takes a topic down. A quiet failure is one that is expected to pass in a moment.
+func (w *Writer) failTopic(t *topic, problem *Problem, quiet bool) {
+	t.down, t.wantsMetadata = true, true
+	w.backOff(&t.backoff)
+	for _, p := range t.partitions {
+		w.shed(p)
+	}
+	if quiet {
+		w.log.Debugf("%v", problem)
+		return
+	}
+	w.report(t, problem)
+	if w.countAttempt(&t.backoff) {
+		w.giveUp(t, t.exhausted, t.partitions...)
+	}
+}
+
+// report stalls a topic and says why.
+func (w *Writer) report(t *topic, problem *Problem) {
+	t.backlog.Stall()
+	w.ledger.Add(stats.Errors, "", stats.Reason(problem.Cause), 1)
+	if problem.Cause == CauseLeaderChange && !t.reported {
+		w.log.Debugf("%v", problem)
+		return
+	}
+	t.reported = true
+	w.log.Warnf("%v Records are kept, and will be retried.", problem)
+}
+
+// giveUp has the backlog read again, so that records accepted up to cutoff that still cannot be
+// placed become dead letters.
+func (w *Writer) giveUp(t *topic, cutoff time.Time, partitions ...*partition) {
+	if cutoff.After(t.giveUpTo) {
+		t.giveUpTo = cutoff
+	}
+	for _, p := range partitions {
+		if p.inFlight == 0 && len(p.batches) > 0 && !p.oldest().After(cutoff) {
+			p.unstamp()
+			w.putBack(p, 0)
+		}
+		w.rewind(t, &p.resumeAt)
+	}
+	w.rewind(t, &t.resumeAt)
+	t.givingUp = true
+	w.activate(t)
+}
+
+// forget drops the state of an idle topic.
+func (w *Writer) forget(t *topic) {
+	w.resize(t, 0)
+	delete(w.topics, t.name)
+}
+
+// resize gives a topic this many partitions. It loses some only if it was deleted and made again.
+func (w *Writer) resize(t *topic, count int) {
+	for number := len(t.partitions); number < count; number++ {
+		t.partitions = append(t.partitions, &partition{topic: t, number: int32(number), resumeAt: buffer.Nowhere})
+		t.numbers = append(t.numbers, number)
+	}
+	for _, p := range t.partitions[count:] {
+		w.putBack(p, 0)
+		w.resume(p)
+		t.current = nil
+		// The broker remembers the sequence numbers that are forgotten here.
+		w.control.retire(p.producer)
+	}
+	t.partitions, t.numbers = t.partitions[:count], t.numbers[:count]
+}
