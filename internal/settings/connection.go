@@ -1,0 +1,254 @@
+package settings
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"kafka_go/kafka"
+)
+
+// The values of security_protocol.
+const (
+	plaintext     = "PLAINTEXT"
+	ssl           = "SSL"
+	saslPlaintext = "SASL_PLAINTEXT"
+	saslSSL       = "SASL_SSL"
+)
+
+const defaultPort = "9092"
+
+// endpoint is a broker's address as written.
+type endpoint struct {
+	scheme  string // "", tcp or tls
+	address string
+	topic   string
+}
+
+var hostName = regexp.MustCompile(`^[A-Za-z0-9_]([A-Za-z0-9_.-]{0,253})$`)
+
+func parseURL(text string) (e endpoint, err error) {
+	if strings.Contains(text, "@") {
+		return e, errors.New("credentials do not go in an address; use sasl_username and sasl_password")
+	}
+	if scheme, rest, ok := strings.Cut(text, "://"); ok {
+		if e.scheme, text = strings.ToLower(scheme), rest; e.scheme != "tcp" && e.scheme != "tls" {
+			return e, errors.New("the scheme is tcp:// or tls://")
+		}
+	}
+	text, e.topic, _ = strings.Cut(text, "/")
+	e.topic = strings.TrimSuffix(e.topic, "/")
+	host, port, err := net.SplitHostPort(text)
+	if err != nil {
+		host, port = text, defaultPort
+		if strings.HasPrefix(text, "[") && strings.HasSuffix(text, "]") {
+			host = text[1 : len(text)-1]
+		}
+	}
+	_, notIP := netip.ParseAddr(host)
+	if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 || notIP != nil && !hostName.MatchString(host) {
+		return e, errors.New("want host, host:port or [::1]:port, with a port from 1 to 65535 and commas between brokers")
+	}
+	e.address = net.JoinHostPort(host, port)
+	return e, nil
+}
+
+func parseBrokers(text string) (brokers []endpoint, err error) {
+	for _, item := range splitList(text) {
+		broker, err := parseURL(item)
+		if err == nil && broker.topic != "" {
+			err = errors.New("a broker has no path; put the topic in topic, or use url")
+		}
+		if err != nil {
+			return nil, err
+		}
+		brokers = append(brokers, broker)
+	}
+	return brokers, nil
+}
+
+func parseTokenURL(text string) (string, error) {
+	u, err := url.Parse(text)
+	if err != nil || u.Host == "" || u.User != nil {
+		return "", errors.New("want a URL such as https://login.example.com/token, with no credentials in it")
+	}
+	ip, _ := netip.ParseAddr(u.Hostname())
+	if u.Scheme != "https" && (u.Scheme != "http" || !ip.IsLoopback() && u.Hostname() != "localhost") {
+		return "", errors.New("want https, since the client secret is sent to it")
+	}
+	return text, nil
+}
+
+var extension = regexp.MustCompile(`^[A-Za-z]+=[ -~]+$`)
+
+func parseExtensions(text string) ([]string, error) {
+	items := splitList(text)
+	for i, item := range items {
+		name, value, _ := strings.Cut(item, "=")
+		if items[i] = strings.TrimSpace(name) + "=" + strings.TrimSpace(value); !extension.MatchString(items[i]) || strings.HasPrefix(items[i], "auth=") {
+			return nil, fmt.Errorf("entry %d is not name=value, with a name of letters other than auth", i+1)
+		}
+	}
+	return items, nil
+}
+
+func (d *draft) resolveConnection() {
+	k, schemes := &d.Kafka, map[string]bool{}
+	for _, e := range append([]endpoint{d.url}, d.brokers...) {
+		if e.address != "" && !slices.Contains(k.Brokers, e.address) {
+			k.Brokers = append(k.Brokers, e.address)
+		}
+		schemes[e.scheme] = true
+	}
+	if len(k.Brokers) == 0 && !d.rejected["url"] {
+		d.reject("brokers", "required: a list such as kafka-1:9092,kafka-2:9092")
+	}
+	if k.BackoffInit > k.BackoffMax && d.given("backoff_init") && d.given("backoff_max") {
+		d.reject("backoff_init", "it is longer than "+d.name("backoff_max"))
+	} else if !d.given("backoff_max") {
+		k.BackoffMax = max(k.BackoffMax, k.BackoffInit)
+	}
+	switch {
+	case !d.given("write_timeout"):
+		k.WriteTimeout = max(k.WriteTimeout, k.BrokerTimeout+5*time.Second)
+	case !d.given("broker_timeout"):
+		k.BrokerTimeout = min(k.BrokerTimeout, k.WriteTimeout*5/6)
+	}
+	if !d.rejected["security_protocol"] {
+		d.resolveSecurity(schemes["tls"], schemes["tcp"])
+	}
+}
+
+// firstWithPrefix returns the first key that was given among those that start with one of prefixes.
+func (d *draft) firstWithPrefix(prefixes ...string) string {
+	for _, s := range d.declarations() {
+		if d.given(s.key) && slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(s.key, prefix) }) {
+			return s.key
+		}
+	}
+	return ""
+}
+
+func (d *draft) resolveSecurity(tlsScheme, tcpScheme bool) {
+	credential, asksForTLS := d.firstWithPrefix("sasl_", "aws_"), d.name(d.firstWithPrefix("tls_"))
+	if tlsScheme {
+		asksForTLS = "tls://"
+	}
+	useTLS := d.protocol == ssl || d.protocol == saslSSL || d.protocol == "" && (asksForTLS != "" || credential != "")
+	useSASL := d.protocol == saslPlaintext || d.protocol == saslSSL || d.protocol == "" && credential != ""
+	switch {
+	case !useTLS && asksForTLS != "":
+		d.reject("security_protocol", fmt.Sprintf("%s has no TLS, but %s asks for it; use SSL or SASL_SSL, or remove that", d.protocol, asksForTLS))
+	case !useSASL && credential != "":
+		d.reject("security_protocol", fmt.Sprintf("%s has no SASL, but %s is set; use SASL_SSL or SASL_PLAINTEXT, or remove that", d.protocol, d.name(credential)))
+	case useTLS && tcpScheme && d.protocol == "" && asksForTLS == "":
+		d.reject("security_protocol", "tcp:// would send the credentials unencrypted; use tls://, or write out SASL_PLAINTEXT to allow that")
+	case useTLS && tcpScheme:
+		d.reject(d.firstGiven("brokers", "url"), "tcp:// means no TLS, but "+cmp.Or(asksForTLS, "security_protocol")+" asks for it")
+	}
+	if useTLS {
+		d.resolveTLS()
+	}
+	if useSASL && !d.rejected["sasl_mechanism"] {
+		d.resolveSASL(useTLS)
+	}
+}
+
+func (d *draft) resolveTLS() {
+	d.Kafka.TLS = &d.tls
+	if (d.tls.Cert == "") != (d.tls.Key == "") {
+		d.reject(d.firstGiven("tls_client_cert", "tls_client_key"), "set both tls_client_cert and tls_client_key, or neither")
+	}
+	if d.oneForm("tls_client_key_password") && d.tls.Key == "" {
+		d.reject(d.firstGiven("tls_client_key_password", "tls_client_key_password_file"), "there is no tls_client_key for it to open")
+	}
+	if d.tls.Verify == kafka.VerifyCertificate && d.tls.CA == "" {
+		d.reject("tls_verify", "with no host name check, any public certificate would pass; set tls_ca_cert")
+	}
+	if d.tls.Verify == kafka.VerifyNone {
+		d.warn("tls_verify", "brokers are not verified, so anyone on the way can pose as one")
+	}
+	d.addProblems(d.tls.Check())
+}
+
+// oneForm reports whether a secret is given, and rejects it if that is both inline and as a file.
+func (d *draft) oneForm(key string) bool {
+	if d.given(key) && d.given(key+"_file") {
+		d.reject(key, "set either this or "+key+"_file")
+	}
+	return d.given(key, key+"_file")
+}
+
+func (d *draft) addProblems(errs []error) {
+	for _, err := range errs {
+		d.problems = append(d.problems, err.Error())
+	}
+}
+
+var (
+	passwordKeys = []string{"sasl_username", "sasl_username_file", "sasl_password", "sasl_password_file"}
+	oidcKeys     = []string{"sasl_token_url", "sasl_client_id", "sasl_client_secret", "sasl_client_secret_file", "sasl_scope"}
+	oauthKeys    = append([]string{"sasl_token_file", "sasl_extensions"}, oidcKeys...)
+	awsKeys      = []string{"aws_region", "aws_role_arn"}
+)
+
+func (d *draft) resolveSASL(useTLS bool) {
+	s := &d.sasl
+	d.Kafka.SASL = s
+	switch {
+	case s.Mechanism != "":
+	case d.given(oauthKeys...):
+		s.Mechanism = kafka.OAuthBearer
+	case d.given(awsKeys...):
+		s.Mechanism = kafka.AWSMSKIAM
+	default:
+		s.Mechanism = kafka.Plain
+	}
+	foreign := slices.Concat(oauthKeys, awsKeys)
+	switch s.Mechanism {
+	case kafka.OAuthBearer:
+		foreign = slices.Concat(passwordKeys, awsKeys)
+		d.resolveOAuth()
+	case kafka.AWSMSKIAM:
+		if foreign = slices.Concat(passwordKeys, oauthKeys); !useTLS {
+			d.warn("security_protocol", "MSK offers IAM only over SASL_SSL")
+		}
+	default:
+		for _, key := range []string{"sasl_username", "sasl_password"} {
+			if !d.oneForm(key) {
+				d.reject(key, fmt.Sprintf("required by %s; set it or %s_file (an environment variable that is empty counts as unset)", s.Mechanism, key))
+			}
+		}
+	}
+	if key := d.firstGiven(foreign...); key != "" {
+		d.reject(key, fmt.Sprintf("%s does not use it; remove it, or change sasl_mechanism", s.Mechanism))
+	}
+	d.addProblems(s.Check())
+}
+
+func (d *draft) resolveOAuth() {
+	if d.given("sasl_token_file") {
+		if key := d.firstGiven(oidcKeys...); key != "" {
+			d.reject(key, "the token comes from sasl_token_file; use one or the other")
+		}
+		return
+	}
+	if !d.given("sasl_token_url") {
+		d.reject("sasl_token_url", "OAUTHBEARER needs this or sasl_token_file")
+		return
+	}
+	if !d.given("sasl_client_id") {
+		d.reject("sasl_client_id", "required by sasl_token_url")
+	}
+	if !d.oneForm("sasl_client_secret") {
+		d.reject("sasl_client_secret", "required by sasl_token_url; set it or sasl_client_secret_file")
+	}
+}

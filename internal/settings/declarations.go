@@ -1,0 +1,178 @@
+package settings
+
+import (
+	"crypto/tls"
+	"math"
+	"time"
+
+	"kafka_go/format"
+	"kafka_go/kafka"
+)
+
+// setting is the one declaration that parsing, the host's key list and the reference page come from.
+type setting struct {
+	key      string
+	fallback string // the default, as it would be written
+	value
+	doc string
+}
+
+type group struct {
+	title    string
+	settings []setting
+}
+
+func (d *draft) groups() []group {
+	return []group{
+		{"Connection", d.connectionSettings()},
+		{"Security", d.securitySettings()},
+		{"Routing", d.routingSettings()},
+		{"Value", d.valueSettings()},
+		{"Sending", d.sendingSettings()},
+		{"Buffer", d.bufferSettings()},
+	}
+}
+
+func (d *draft) declarations() (all []setting) {
+	for _, g := range d.groups() {
+		all = append(all, g.settings...)
+	}
+	return all
+}
+
+func (d *draft) connectionSettings() []setting {
+	k, id := &d.Kafka, &d.Format.Identity
+	return []setting{
+		{"brokers", "", parsed(&d.brokers, "a list of addresses", parseBrokers).hidden(withoutUserinfo),
+			"Brokers to start from: `host`, `host:port` or `[::1]:port`, optionally after `tcp://` or `tls://`. The port defaults to 9092. Required, unless `url` is set."},
+		{"url", "", parsed(&d.url, "a URL", parseURL).hidden(withoutUserinfo),
+			"A broker and topic in one, such as `tls://host:9093/logs`. `topic` overrides its path, and `brokers` adds to it."},
+		{"enabled", "on", boolean(&d.Enabled), "When off, records are accepted, counted and discarded."},
+		{"client_id", "fluent-bit", shortText(&k.ClientID), "The name that brokers use in logs and quotas."},
+		{"forwarder_name", "", shortText(&id.ForwarderName), "This output's name in templates, logs and metrics. Defaults to its alias or instance name."},
+		{"forwarder_id", "", shortText(&id.ForwarderID), "For templates. Defaults to the host name and the output's number, such as `node1-0`."},
+		{"dial_timeout", "10s", duration(&k.DialTimeout, time.Millisecond), "The limit for TCP, TLS and SASL together, and for a metadata request."},
+		{"write_timeout", "30s", duration(&k.WriteTimeout, time.Millisecond), "How long a produce request may go unanswered before it is resent on a new connection."},
+		{"broker_timeout", "25s", duration(&k.BrokerTimeout, time.Millisecond), "How long the broker waits for its replicas. If only one of this and `write_timeout` is set, the other moves to keep this one the shorter."},
+		{"keep_alive", "30s", duration(&k.KeepAlive, 0), "The TCP keep-alive period; 0 for none."},
+		{"metadata_refresh", "5m", duration(&k.MetadataRefresh, time.Millisecond), "How often the topics in use are looked up again. Any error also causes a look-up."},
+		{"backoff_init", "100ms", duration(&k.BackoffInit, time.Millisecond), "The first pause after a failure. It doubles, with jitter."},
+		{"backoff_max", "10s", duration(&k.BackoffMax, time.Millisecond), "The longest pause."},
+		{"check_on_start", "warn", choice(&d.CheckOnStart, is(CheckWarn, "warn"), is(CheckFail, "fail"), is(CheckOff, "off", "false", "no")),
+			"Runs the same steps as `fluent-bit-kafka check`: `warn` in the background, or `fail` to stop start-up."},
+	}
+}
+
+func (d *draft) securitySettings() []setting {
+	s, t := &d.sasl, &d.tls
+	return []setting{
+		{"security_protocol", "", words(&d.protocol, plaintext, ssl, saslPlaintext, saslSSL),
+			"Inferred if unset: `tls://`, any `tls_` setting and any credential each imply TLS."},
+		{"sasl_mechanism", "", words(&s.Mechanism, kafka.Plain, kafka.ScramSHA256, kafka.ScramSHA512, kafka.OAuthBearer, kafka.AWSMSKIAM),
+			"Defaults to PLAIN, or to the mechanism that the token or `aws_` settings belong to."},
+		{"sasl_username", "", secret(&s.Username.Value), "For PLAIN and SCRAM."},
+		{"sasl_username_file", "", filePath(&s.Username.File), "The same, from a file. Every file here is read again for each connection."},
+		{"sasl_password", "", secret(&s.Password.Value), "For PLAIN and SCRAM."},
+		{"sasl_password_file", "", filePath(&s.Password.File), "The same, from a file. A line break at its end is ignored."},
+		{"sasl_token_file", "", filePath(&s.TokenFile), "OAUTHBEARER: a file that holds the token."},
+		{"sasl_token_url", "", parsed(&s.TokenURL, "a URL", parseTokenURL).hidden(withoutUserinfo), "OAUTHBEARER: the OIDC token endpoint. It is https, except on loopback."},
+		{"sasl_client_id", "", text(&s.ClientID), "For `sasl_token_url`."},
+		{"sasl_client_secret", "", secret(&s.ClientSecret.Value), "For `sasl_token_url`."},
+		{"sasl_client_secret_file", "", filePath(&s.ClientSecret.File), "The same, from a file."},
+		{"sasl_scope", "", text(&s.Scope), "For `sasl_token_url`: scopes, separated by spaces."},
+		{"sasl_extensions", "", parsed(&s.Extensions, "a list of name=value", parseExtensions).hidden(never), "OAUTHBEARER extensions, such as Confluent's `logicalCluster`."},
+		{"aws_region", "", text(&s.AWSRegion), "AWS_MSK_IAM. Defaults to the region in the broker's name, then to AWS's own configuration."},
+		{"aws_role_arn", "", text(&s.AWSRoleARN), "AWS_MSK_IAM: a role to assume, using the standard credential chain."},
+		{"tls_ca_cert", "", pemSource(&t.CA), "The authorities to trust in place of the system's. A directory works too."},
+		{"tls_client_cert", "", pemSource(&t.Cert), "The client certificate, for mutual TLS."},
+		{"tls_client_key", "", pemSource(&t.Key), "Its private key."},
+		{"tls_client_key_password", "", secret(&t.KeyPassword.Value), "For an encrypted key."},
+		{"tls_client_key_password_file", "", filePath(&t.KeyPassword.File), "The same, from a file."},
+		{"tls_verify", "full", choice(&t.Verify, is(kafka.VerifyFull, "full", "on", "true"), is(kafka.VerifyCertificate, "certificate"), is(kafka.VerifyNone, "none", "off", "false")),
+			"`certificate` skips the host name, and needs `tls_ca_cert`."},
+		{"tls_server_name", "", shortText(&t.ServerName), "The name to ask for and verify. Defaults to each broker's own."},
+		{"tls_min_version", "1.2", choice(&t.MinVersion, is[uint16](tls.VersionTLS12, "1.2", "TLSv1.2"), is[uint16](tls.VersionTLS13, "1.3", "TLSv1.3")), "The oldest TLS version to accept."},
+	}
+}
+
+func (d *draft) routingSettings() []setting {
+	f, k := &d.Format, &d.Kafka
+	return []setting{
+		{"topic", "", parsed(&f.Topics, "a list of templates", format.ParseTemplates), "Each topic gets the record once. Required, unless `url` has a path."},
+		{"fallback_topic", "", topicName(&f.FallbackTopic), "Takes records whose topic is unresolved, illegal, not allowed or past `max_topics`. Required if `topic` reads the record or the tag."},
+		{"allowed_topics", "", parsed(&f.AllowedTopics, "a list of globs", parseGlobs), "What a topic taken from a record must match. A name that starts with `__` never does."},
+		{"max_topics", "1000", integer(&f.MaxTopics, 1, 100_000), "How many topics taken from records may be in use. One that is idle for ten minutes gives up its place."},
+		{"auto_create_topics", "on", boolean(&k.AutoCreateTopics), "Lets the broker create a missing topic, if it is set to."},
+		{"key", "", parsed(&f.Key, "a template", format.ParseTemplate), "The message's key. If it is unresolved, there is none."},
+		{"key_field", "", parsed(&d.keyField, "a path", format.ParsePath), "A field to use as the key."},
+		{"headers", "", parsed(&f.Headers, "a list of name=template", format.ParsePairs).hidden(never), "Headers for every message. A name may repeat."},
+		{"headers_key", "", parsed(&f.HeadersKey, "a path", format.ParsePath), "A map whose entries become headers. It is removed from the value."},
+		{"partition_id_field", "", parsed(&f.PartitionID, "a path", format.ParsePath), "A field that holds the partition's number."},
+		{"partition_fields", "", parsed(&f.PartitionFields, "a list of paths", format.ParsePaths), "Fields to hash in place of the key."},
+		{"partition_hash", "murmur2", choice(&k.Hash, is(kafka.Murmur2, "murmur2"), is(kafka.CRC32, "crc32"), is(kafka.FNV1a, "fnv1a")), "Places keys as Java's client, librdkafka or sarama does."},
+		{"partitioner", "round_robin", choice(&k.Partitioner, is(kafka.RoundRobin, "round_robin"), is(kafka.Random, "random"), is(kafka.LeastBytes, "least_bytes")), "For records with nothing to hash."},
+		{"group_events", "0", integer(&k.GroupEvents, 0, math.MaxInt32), "How many records the partitioner sends to a partition before it moves on; 0 for a batch."},
+		{"kafka_timestamp", "now", choice(&f.EventTimestamp, is(false, "now"), is(true, "event")), "The message's timestamp. An event's own time can be refused by the broker, or fall straight out of retention."},
+	}
+}
+
+func (d *draft) valueSettings() []setting {
+	f := &d.Format
+	return []setting{
+		{"format", "nested", choice(&f.Kind, is(format.Nested, "nested"), is(format.Flattened, "flattened"), is(format.Raw, "raw"), is(format.JSON, "json"),
+			is(format.Envelope, "envelope"), is(format.Templated, "template"), is(format.Msgpack, "msgpack"), is(format.GELF, "gelf")), "See [formats](formats.md)."},
+		{"include_meta", "on", boolean(&f.IncludeMeta), "nested and flattened: adds `source`, `sourcetype`, `host`, `severityString` and the event's metadata."},
+		{"include_original_message", "off", boolean(&f.IncludeOriginal), "nested and flattened: gives a record that has no line a `message` with its JSON."},
+		{"meta_source", "{tag}", parsed(&f.Source, "a template", format.ParseTemplate), "The value of `source`."},
+		{"meta_host", "{hostname}", parsed(&f.Host, "a template", format.ParseTemplate), "The value of `host`."},
+		{"meta_conflict", "rename", choice(&f.OverrideConflict, is(false, "rename"), is(true, "override")), "Whether a record's own `host`, say, moves to `log_host` or is dropped."},
+		{"line_key", "log", text(&f.LineKey), "The top-level field that holds the original line."},
+		{"timestamp_key", "", text(&f.TimestampKey), "The name of the time field, or `off` for none. The default depends on the format."},
+		{"timestamp_format", "", choice(&f.TimeFormat, is(format.EpochMillis, "epoch_ms"), is(format.Double, "double"), is(format.ISO8601, "iso8601"), is(format.ISO8601Nanos, "iso8601_ns")),
+			"The default depends on the format."},
+		{"include_fields", "", parsed(&f.Include, "a list of paths, with *", format.ParsePatterns), "Only these fields go in the value."},
+		{"exclude_fields", "", parsed(&f.Exclude, "a list of paths, with *", format.ParsePatterns), "These fields do not, even if included."},
+		{"filter_forward", "", boolean(&d.filter), "Switches the two field lists. It is on if either is set."},
+		{"envelope_fields", "device={hostname},model-name={tag}", parsed(&f.EnvelopeFields, "a list of name=template", format.ParsePairs), "The first fields of an envelope."},
+		{"template", "", parsed(&f.Template, "a template", format.ParseTemplate), "The value, for `format template`."},
+		{"json_pretty", "off", boolean(&f.Pretty), "Indents JSON."},
+		{"json_escape_html", "off", boolean(&f.EscapeHTML), "Escapes `<`, `>` and `&` in JSON."},
+		{"gelf_short_message_key", "short_message", text(&f.GELF.ShortMessage), "The field for GELF's `short_message`."},
+		{"gelf_full_message_key", "full_message", text(&f.GELF.FullMessage), "The field for GELF's `full_message`."},
+		{"gelf_host_key", "host", text(&f.GELF.Host), "The field for GELF's `host`."},
+		{"gelf_level_key", "level", text(&f.GELF.Level), "The field for GELF's `level`."},
+		{"gelf_timestamp_key", "timestamp", text(&f.GELF.Timestamp), "The field for GELF's `timestamp`."},
+	}
+}
+
+func (d *draft) sendingSettings() []setting {
+	k := &d.Kafka
+	return []setting{
+		{"required_acks", "all", choice(&k.Acks, is[int16](kafka.AllReplicas, "all", "-1"), is[int16](1, "1"), is[int16](0, "0")), "Whose acknowledgement counts as delivered. 1 and 0 turn idempotence off."},
+		{"idempotence", "on", boolean(&k.Idempotent), "Lets the broker discard a batch that it is sent twice."},
+		{"compression", "none", choice(&k.Codec, is(kafka.Uncompressed, "none", "off"), is(kafka.Gzip, "gzip"), is(kafka.Snappy, "snappy"), is(kafka.LZ4, "lz4"), is(kafka.Zstd, "zstd")), "The codec."},
+		{"compression_level", "", integer(&k.CompressionLevel, 1, kafka.Zstd.MaxLevel()), "Up to 9 for gzip and lz4, and 22 for zstd. The defaults favour CPU."},
+		{"batch_size", "10000", integer(&k.BatchRecords, 1, 1_000_000), "The most records in a batch."},
+		{"batch_bytes", "1000000", size(&k.BatchBytes, 1<<10, 1<<30), "The most bytes in a batch, before compression. A larger record goes alone."},
+		{"batch_timeout", "5ms", duration(&k.Linger, 0), "How long a batch waits to fill. Records that a flush is waiting for do not wait."},
+		{"max_message_bytes", "1000000", size(&k.MaxMessageBytes, 512, 1<<30), "The largest message, with its key, headers and about 100 bytes of framing. A topic's lower limit is learnt from its refusals."},
+		{"on_oversize", "split", words(&d.oversize, "split", "truncate", "drop"), "What becomes of a larger one."},
+		{"max_attempts", "0", integer(&k.MaxAttempts, 0, 1_000_000), "How many failures, outages included, make a record a dead letter; 0 for no limit."},
+		{"dead_letter_topic", "", topicName(&k.DeadLetterTopic), "Takes the records that can never be delivered."},
+	}
+}
+
+func (d *draft) bufferSettings() []setting {
+	b := &d.Buffer
+	return []setting{
+		{"buffer_dir", "", filePath(&b.Dir), "Keeps the buffer on disk, in a directory that only this output uses. Unset, it is in memory."},
+		{"buffer_size", "", size(&b.Size, 1<<10, 1<<50), "Defaults to 64MiB in memory and 1GiB on disk."},
+		{"buffer_max_events", "0", integer(&b.MaxEvents, 0, math.MaxInt32), "A limit in records as well; 0 for none."},
+		{"buffer_policy", "block", choice(&b.Drop, is(false, "block"), is(true, "drop")), "Whether a full buffer makes Fluent Bit retry, or discards what comes."},
+		{"buffer_sync", "on", boolean(&b.Sync), "When off, the disk buffer survives a crash of the process but not a loss of power."},
+		{"wait_for_delivery", "", boolean(&d.WaitForDelivery), "Whether a flush waits for Kafka's acknowledgement. It is on for a memory buffer that blocks, and otherwise off."},
+		{"flush_timeout", "2s", duration(&d.FlushTimeout, time.Millisecond), "How long a flush waits for room and acknowledgements before it asks for a retry."},
+		{"shutdown_timeout", "10s", duration(&d.ShutdownTimeout, 0), "How long the output goes on delivering when Fluent Bit stops or reloads."},
+		{"honor_retry_limit", "off", boolean(&d.HonorRetryLimit), "Keeps `Retry_Limit`, past which Fluent Bit discards a chunk. Otherwise `block` lifts it."},
+	}
+}

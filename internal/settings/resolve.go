@@ -1,0 +1,151 @@
+package settings
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"kafka_go/format"
+	"kafka_go/internal/message"
+	"kafka_go/kafka"
+)
+
+const (
+	defaultMemoryBuffer = 64 << 20
+	defaultDiskBuffer   = 1 << 30
+)
+
+func (d *draft) resolveRouting() {
+	d.resolveTopics()
+	f := &d.Format
+	if d.keyField != nil {
+		if f.Key != nil {
+			d.reject("key_field", `set either this or key; for a field with a fallback, write key {field||"fallback"}`)
+		}
+		f.Key = format.KeyFrom(d.keyField)
+	}
+	for _, header := range f.Headers {
+		if message.IsOwnHeader(header.Name) {
+			d.reject("headers", fmt.Sprintf("the plugin sets %q itself; choose another name", header.Name))
+		}
+	}
+}
+
+func (d *draft) resolveTopics() {
+	f, key := &d.Format, "topic"
+	if !d.given("topic") && d.url.topic != "" {
+		var err error
+		key = "url"
+		if f.Topics, err = format.ParseTemplates(d.url.topic); err != nil {
+			d.reject(key, "its path is not a topic: "+err.Error())
+		}
+	}
+	if len(f.Topics) == 0 && !d.rejected["url"] {
+		d.reject("topic", "required. (In a section from the built-in output that relied on its default, add: topics fluent-bit)")
+	}
+	dynamic := false
+	for _, template := range f.Topics {
+		name, constant := template.Constant(f.Identity)
+		if dynamic = dynamic || !constant; !constant {
+			name = template.Outline()
+		}
+		if err := message.CheckTopic(name); err != nil {
+			d.reject(key, fmt.Sprintf("%.120q cannot be a topic: %v", name, err))
+		}
+		if constant && name == d.Kafka.DeadLetterTopic {
+			d.reject("dead_letter_topic", "it is the topic that would have refused the records; choose another")
+		}
+	}
+	if dynamic && !d.given("fallback_topic") {
+		d.reject("fallback_topic", "required, because topic reads the record or the tag: name the topic for records that give no usable name")
+	}
+	if unused := d.firstGiven("fallback_topic", "allowed_topics"); !dynamic && unused != "" && len(f.Topics) > 0 {
+		d.warn(unused, "it has no effect, because topic is the same for every record")
+		f.FallbackTopic, f.AllowedTopics = "", nil
+	}
+	d.Buffer.ManyTopics = dynamic || len(f.Topics) > 1
+}
+
+// formatsUsing lists the settings that only some formats read.
+var formatsUsing = []struct {
+	keys  []string
+	kinds []format.Kind
+}{
+	{[]string{"include_meta", "include_original_message", "meta_source", "meta_host", "meta_conflict"}, []format.Kind{format.Nested, format.Flattened}},
+	{[]string{"envelope_fields"}, []format.Kind{format.Envelope}},
+	{[]string{"template"}, []format.Kind{format.Templated}},
+	{[]string{"gelf_short_message_key", "gelf_full_message_key", "gelf_host_key", "gelf_level_key", "gelf_timestamp_key"}, []format.Kind{format.GELF}},
+	{[]string{"include_fields", "exclude_fields"}, []format.Kind{format.Nested, format.Flattened, format.Raw, format.JSON, format.Envelope, format.Msgpack, format.GELF}},
+}
+
+func (d *draft) resolveValue() {
+	f := &d.Format
+	if on, ok := parseBool(f.TimestampKey); ok && !on {
+		f.TimestampKey = format.NoTimestamp
+	}
+	if d.rejected["format"] {
+		return
+	}
+	for _, use := range formatsUsing {
+		if key := d.firstGiven(use.keys...); key != "" && !slices.Contains(use.kinds, f.Kind) {
+			d.warn(key, "it has no effect with this format")
+		}
+	}
+	if !d.given("filter_forward") {
+		d.filter = d.given("include_fields", "exclude_fields")
+	}
+	if !d.filter {
+		f.Include, f.Exclude = nil, nil
+	} else if f.Kind == format.Raw {
+		d.reject("filter_forward", "format raw sends the line as it is, so no field can be filtered from it; set filter_forward off, or choose another format")
+	}
+	if f.Kind == format.Templated && f.Template == nil {
+		d.reject("template", "required by format template")
+	}
+	taken := f.OwnFields()
+	timeKey, _ := f.Timestamp()
+	if slices.Contains(taken, timeKey) {
+		d.reject("timestamp_key", "this format uses that name itself; its own are "+strings.Join(taken, ", "))
+	}
+	if f.Kind != format.Envelope {
+		return
+	}
+	taken = append(taken, timeKey)
+	for _, field := range f.EnvelopeFields {
+		if slices.Contains(taken, field.Name) {
+			d.reject("envelope_fields", fmt.Sprintf("the envelope already has a field %q", field.Name))
+		}
+		taken = append(taken, field.Name)
+	}
+}
+
+func (d *draft) resolveSending() {
+	k, b := &d.Kafka, &d.Buffer
+	if k.Acks != kafka.AllReplicas && !d.rejected["required_acks"] {
+		if k.Idempotent && d.given("idempotence") {
+			d.reject("idempotence", "it needs "+d.name("required_acks")+" all")
+		}
+		if k.Idempotent = false; k.Acks == 0 {
+			d.warn("required_acks", "with 0, a record counts as delivered once it is written to the socket, and a refusal goes unseen")
+		}
+	}
+	if most := k.Codec.MaxLevel(); k.CompressionLevel > most && !d.rejected["compression"] {
+		if most == 0 {
+			d.reject("compression_level", "only gzip, lz4 and zstd have levels; remove it, or change compression")
+		}
+		d.reject("compression_level", fmt.Sprintf("want 1 to %d for this codec", most))
+	}
+	k.Shrink = map[string]func(*message.Message, int) []message.Message{"split": format.Split, "truncate": format.Truncate}[d.oversize]
+
+	if !d.given("buffer_size") {
+		if b.Size = defaultMemoryBuffer; b.Dir != "" {
+			b.Size = defaultDiskBuffer
+		}
+	}
+	if !d.given("wait_for_delivery") {
+		d.WaitForDelivery = b.Dir == "" && !b.Drop
+	}
+	if b.Dir == "" && d.given("buffer_sync") {
+		d.warn("buffer_sync", "it has no effect without buffer_dir")
+	}
+}
