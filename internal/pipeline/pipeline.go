@@ -1,0 +1,118 @@
+// Package pipeline joins one output's formatter, buffer and writer, and answers for each chunk.
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"kafka_go/buffer"
+	"kafka_go/format"
+	"kafka_go/internal/logs"
+	"kafka_go/internal/settings"
+	"kafka_go/internal/stats"
+	"kafka_go/kafka"
+)
+
+// Pipeline is one running output. Its methods are safe for concurrent use.
+type Pipeline struct {
+	settings  *settings.Settings
+	log       *logs.Logger
+	ledger    *stats.Ledger
+	formatter *format.Formatter
+	buffer    *buffer.Buffer
+	writer    *kafka.Writer
+	tickets   buffer.Tickets
+
+	stopCheck context.CancelFunc
+	check     sync.WaitGroup
+}
+
+// Start opens the buffer and begins delivering.
+func Start(s *settings.Settings, log *logs.Logger) (*Pipeline, error) {
+	log.Each(logs.Warn, s.Warnings...)
+	p := &Pipeline{
+		settings: s, log: log, stopCheck: func() {},
+		ledger: stats.NewLedger(s.Format.MaxTopics + len(s.KnownTopics())), formatter: format.New(s.Format),
+	}
+	if !s.Enabled {
+		log.Warnf("enabled is off: every record is discarded")
+		return p, nil
+	}
+	if s.CheckOnStart == settings.CheckFail && !p.runCheck(context.Background(), logs.Error) {
+		return nil, errors.New("check_on_start is fail, and the check did not pass")
+	}
+	var err error
+	if p.buffer, err = buffer.Open(s.Buffer, p.ledger, log); err != nil {
+		return nil, fmt.Errorf("buffer_dir: %w", err)
+	}
+	if records, _ := p.buffer.Pending(); records > 0 {
+		log.Infof("buffer_dir holds %d records from an earlier run; they are sent first", records)
+	}
+	if p.writer, err = kafka.Start(s.Kafka, p.buffer, p.ledger, log); err != nil {
+		return nil, errors.Join(err, p.buffer.Close())
+	}
+	if s.CheckOnStart == settings.CheckWarn {
+		var ctx context.Context
+		ctx, p.stopCheck = context.WithCancel(context.Background())
+		p.check.Go(func() {
+			defer log.Recover(nil)
+			p.runCheck(ctx, logs.Warn)
+		})
+	}
+	return p, nil
+}
+
+// runCheck logs what the check finds, failures at level, and reports whether it passed.
+func (p *Pipeline) runCheck(ctx context.Context, level logs.Level) (passed bool) {
+	steps := kafka.Check(ctx, p.settings.Kafka, p.settings.KnownTopics())
+	if ctx.Err() != nil {
+		return false
+	}
+	passed = true
+	for _, step := range steps {
+		line := fmt.Sprintf("start-up check: %s %s: %s", step.Name, step.Subject, step.Detail)
+		switch step.Status {
+		case kafka.Failed:
+			passed = false
+			p.log.Each(level, line)
+		case kafka.Warned:
+			p.log.Each(logs.Warn, line)
+		default:
+			p.log.Each(logs.Debug, line)
+		}
+	}
+	if passed {
+		p.log.Infof("start-up check passed for %s", strings.Join(p.settings.Kafka.Brokers, ", "))
+	}
+	return passed
+}
+
+// Close delivers for up to shutdown_timeout, says what is left, and releases everything.
+func (p *Pipeline) Close() {
+	if p.buffer == nil {
+		return
+	}
+	p.stopCheck()
+	p.writer.Close(p.settings.ShutdownTimeout)
+	p.check.Wait()
+	p.buffer.Commit()
+	left := p.Status()
+	if err := p.buffer.Close(); err != nil {
+		p.log.Warnf("buffer_dir: %v", err)
+	}
+	switch {
+	case left.Buffer.Records == 0:
+	case p.buffer.Durable():
+		p.log.Warnf("%d records (%s) are not delivered; they stay in %s for the next start",
+			left.Buffer.Records, left.pendingByTopic(), p.settings.Buffer.Dir)
+	case p.settings.WaitForDelivery:
+		p.log.Errorf("%d records (%s) are not delivered. None was reported safe: with storage.type filesystem "+
+			"Fluent Bit sends them again at the next start, and otherwise they are lost", left.Buffer.Records, left.pendingByTopic())
+	default:
+		p.log.Errorf("%d records (%s) are not delivered, and are lost. Set buffer_dir to keep them", left.Buffer.Records, left.pendingByTopic())
+	}
+	p.log.Infof("stopped: %s", p.Status())
+}

@@ -1,0 +1,73 @@
+package pipeline
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"kafka_go/buffer"
+	"kafka_go/internal/stats"
+)
+
+// Status is an output's counts and backlog at one moment.
+type Status struct {
+	stats.Snapshot
+	Buffer buffer.State
+}
+
+// Status takes a snapshot.
+func (p *Pipeline) Status() Status {
+	status := Status{Snapshot: p.ledger.Snapshot()}
+	if p.buffer != nil {
+		status.Buffer = p.buffer.State()
+	}
+	return status
+}
+
+// OldestAge is how long the oldest pending record has waited, or 0.
+func (s Status) OldestAge() (age time.Duration) {
+	for _, topic := range s.Buffer.Topics {
+		if !topic.Oldest.IsZero() {
+			age = max(age, time.Since(topic.Oldest))
+		}
+	}
+	return age
+}
+
+// StalledTopics counts the topics that are failing with records waiting.
+func (s Status) StalledTopics() (stalled int) {
+	for _, topic := range s.Buffer.Topics {
+		if topic.Stalled {
+			stalled++
+		}
+	}
+	return stalled
+}
+
+// String is the status as one log line.
+func (s Status) String() string {
+	var latency float64
+	if s.Latency.Count > 0 {
+		latency = s.Latency.Seconds / float64(s.Latency.Count)
+	}
+	return fmt.Sprintf("accepted=%d delivered=%d pending=%d dead_lettered=%d dropped=%d sent_bytes=%d retries=%d errors=%d "+
+		"buffer_bytes=%d oldest_pending_seconds=%.0f mean_latency_seconds=%.3f",
+		s.Total(stats.Accepted), s.Total(stats.Delivered), s.Buffer.Records, s.Total(stats.DeadLettered), s.Total(stats.Dropped),
+		s.Total(stats.SentBytes), s.Total(stats.Retries), s.Total(stats.Errors), s.Buffer.Bytes, s.OldestAge().Seconds(), latency)
+}
+
+func (s Status) pendingByTopic() string {
+	const mostNamed = 20
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(s.Buffer.Topics)) {
+		if records := s.Buffer.Topics[name].Records; records > 0 {
+			parts = append(parts, fmt.Sprintf("%s: %d", name, records))
+		}
+	}
+	if len(parts) > mostNamed {
+		parts = append(parts[:mostNamed], fmt.Sprintf("and %d more topics", len(parts)-mostNamed))
+	}
+	return strings.Join(parts, ", ")
+}

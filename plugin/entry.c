@@ -1,0 +1,48 @@
+// The entry points that must run some C before or between their calls into Go (main.go).
+#include <unistd.h>
+
+#include "_cgo_export.h"
+
+static pid_t loaded_by;
+
+__attribute__((constructor)) static void note_process(void) { loaded_by = getpid(); }
+
+int FLBPluginInit(struct host_init *init) {
+    // A fork leaves Go's threads behind, and the first call into Go would hang.
+    if (getpid() != loaded_by) {
+        host_log(host_output_of(init), 1,
+                 "[output:kafka_go] Fluent Bit forked after loading this plugin, which a Go plugin cannot survive. "
+                 "Set Daemon Off, and let systemd or the container run it in the foreground");
+        return HOST_ERROR;
+    }
+    return kafkaGoInit(init);
+}
+
+// While a chunk waits for Kafka, its coroutine sleeps here, outside Go, and the thread takes the next chunk.
+int FLBPluginFlushCtx(uintptr_t context, void *data, size_t size, char *tag) {
+    struct kafkaGoFlush_return begun = kafkaGoFlush(context, data, size, tag);
+    if (begun.r0 != FLUSH_PENDING) {
+        return begun.r0;
+    }
+    sleeper_sleep(begun.r1);
+    int result = kafkaGoVerdict(begun.r2);
+    free(begun.r1);
+    return result;
+}
+
+int FLBPluginFlush(void *data, size_t size, char *tag) { return FLBPluginFlushCtx(0, data, size, tag); }
+
+// The context is null for an instance that never started.
+int FLBPluginExitCtx(uintptr_t context) {
+    if (context != 0) {
+        kafkaGoExit(context);
+    }
+    return 1;
+}
+
+int FLBPluginExit(void) {
+    if (getpid() == loaded_by) {
+        kafkaGoExit(0);
+    }
+    return 1;
+}

@@ -1,0 +1,131 @@
+// Command plugin is the kafka_go output for Fluent Bit, built with -buildmode=c-shared.
+//
+// It is a thin shell: it alone knows C and Fluent Bit's return codes, and it gives each [OUTPUT]
+// a pipeline of its own. entry.c holds the entry points that lead here.
+package main
+
+/*
+#cgo CFLAGS: -O2 -Wall -Wextra -Wno-unused-parameter
+#cgo LDFLAGS: -ldl
+#include "host.h"
+*/
+import "C"
+
+import (
+	"runtime/cgo"
+	"sync"
+	"unsafe"
+
+	flb "github.com/fluent/fluent-bit-go/output"
+
+	"kafka_go/internal/pipeline"
+	"kafka_go/internal/settings"
+	"kafka_go/internal/version"
+)
+
+func main() {}
+
+// firstWithKeyList is Fluent Bit 5.1.1, the first to take a list of keys and reject the others.
+const firstWithKeyList = 50101
+
+type registration struct {
+	name, description *C.char
+	keys              unsafe.Pointer // nil if the host cannot take them
+}
+
+// registered is made once and never freed: every hot reload registers the plugin again.
+var registered = sync.OnceValue(func() registration {
+	C.signals_save()
+	hostVersion := C.host_version()
+	C.sleep_prepare(hostVersion)
+	r := registration{name: C.CString(settings.PluginName), description: C.CString("Apache Kafka (kafka_go " + version.Version + ")")}
+	if hostVersion >= firstWithKeyList {
+		keys := settings.Keys()
+		r.keys = C.host_key_list_new(C.size_t(len(keys)))
+		for i, key := range keys {
+			C.host_key_list_set(r.keys, C.size_t(i), C.CString(key.Name), C.CString(key.Doc))
+		}
+	}
+	return r
+})
+
+//export FLBPluginRegister
+func FLBPluginRegister(definition unsafe.Pointer) C.int {
+	r := registered()
+	C.signals_restore()
+	C.host_register(definition, r.name, r.description)
+	if r.keys != nil {
+		C.host_register_keys(definition, r.keys)
+	}
+	for _, o := range running.all() { // there are some only during a reload
+		o.warnIfReloadMayHang()
+	}
+	return 0
+}
+
+//export kafkaGoInit
+func kafkaGoInit(init *C.struct_host_init) (result C.int) {
+	result = flb.FLB_ERROR
+	C.signals_restore()
+	o := newOutput(C.host_output_of(init), len(running.all()))
+	defer o.log.Recover(nil)
+	if !o.start(func(key string) string { return flb.FLBPluginConfigKey(unsafe.Pointer(init), key) }) {
+		return flb.FLB_ERROR
+	}
+	init.context.remote_context = C.uintptr_t(running.add(o))
+	return flb.FLB_OK
+}
+
+// waitingFlush is a flush whose coroutine is asleep.
+type waitingFlush struct {
+	output *output
+	flush  *pipeline.Flush
+}
+
+// kafkaGoFlush returns the chunk's verdict, or else FLUSH_PENDING with a sleeper to wait on
+// and a handle for kafkaGoVerdict.
+//
+//export kafkaGoFlush
+func kafkaGoFlush(context C.uintptr_t, data unsafe.Pointer, size C.size_t, tag *C.char) (result C.int, _ *C.struct_sleeper, _ C.uintptr_t) {
+	o := running.find(uintptr(context))
+	if o == nil {
+		return flb.FLB_RETRY, nil, 0
+	}
+	// After a panic the chunk stays with Fluent Bit: nothing says that its records are safe.
+	defer o.log.Recover(func() { result = flb.FLB_RETRY })
+	C.signals_restore()
+
+	flush := o.pipeline.Begin(C.GoString(tag), unsafe.Slice((*byte)(data), size))
+	if flush.Waits() {
+		o.recommendWorkers()
+		if o.pipeline.HasSlack() {
+			if sleeper := C.sleeper_new(); sleeper != nil {
+				flush.Notify(func() { C.sleeper_wake(sleeper) })
+				return C.FLUSH_PENDING, sleeper, C.uintptr_t(cgo.NewHandle(waitingFlush{o, flush}))
+			}
+		}
+	}
+	return returnCode(flush.Verdict()), nil, 0
+}
+
+//export kafkaGoVerdict
+func kafkaGoVerdict(handle C.uintptr_t) (result C.int) {
+	waiting, _ := cgo.Handle(handle).Value().(waitingFlush)
+	cgo.Handle(handle).Delete()
+	defer waiting.output.log.Recover(func() { result = flb.FLB_RETRY })
+	return returnCode(waiting.flush.Verdict())
+}
+
+func returnCode(verdict pipeline.Verdict) C.int {
+	return [...]C.int{pipeline.Safe: flb.FLB_OK, pipeline.Retry: flb.FLB_RETRY, pipeline.Failed: flb.FLB_ERROR}[verdict]
+}
+
+//export kafkaGoExit
+func kafkaGoExit(context C.uintptr_t) {
+	if o := running.find(uintptr(context)); o != nil {
+		defer o.log.Recover(nil)
+		C.signals_restore()
+		running.remove(o)
+		o.stop()
+	}
+}

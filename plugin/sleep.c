@@ -1,0 +1,164 @@
+// Lets a flush wait for Kafka without holding its thread.
+//
+// Fluent Bit runs each flush as a coroutine, and its own outputs yield while they wait for the
+// network. A Go output normally blocks instead, so a thread handles one chunk per round trip:
+// 50 a second at 20 ms. Here a waiting flush yields too, and an eventfd in the thread's event
+// loop resumes it. This leans on the host's internals, so it is used only on the versions
+// whose source it was checked against; elsewhere sleeper_new returns null and the flush blocks.
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <pthread.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "host.h"
+
+enum { FIRST_CHECKED = 20200, FIRST_UNCHECKED = 50200 };
+enum { EVENT_CUSTOM = 4, EVENT_READ = 1, EVENT_UNREGISTERED = 1 };
+
+// struct mk_event.
+struct event {
+    int fd, type;
+    uint32_t mask;
+    uint8_t status;
+    void *data;
+    int (*handler)(void *event);
+    void *host_private[8];
+};
+
+// The start of struct flb_coro, after a field that only some builds have.
+struct contexts {
+    void *caller, *callee;
+};
+
+// One for each thread that has sleepers.
+struct alarm {
+    struct event event;
+    int sleepers;
+    struct sleeper *first_woken, **last_woken; // under lock
+};
+
+struct sleeper {
+    void *coroutine;
+    struct contexts *contexts;
+    struct alarm *alarm; // under lock, as are the rest
+    bool woken;
+    struct sleeper *next;
+};
+
+static struct {
+    void *(*active_context)(void);
+    void (*switch_context)(void *);
+    void *(*get_coroutine)(void);
+    void (*set_coroutine)(void *);
+    void *(*get_loop)(void);
+    int (*add_event)(void *loop, int fd, int type, uint32_t mask, void *event);
+    int (*delete_event)(void *loop, void *event);
+} host;
+
+static bool usable;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static __thread struct alarm *thread_alarm;
+
+#define FIND(function, name) (((function) = dlsym(RTLD_DEFAULT, name)) != NULL)
+
+void sleep_prepare(int version) {
+    usable = version >= FIRST_CHECKED && version < FIRST_UNCHECKED &&
+             FIND(host.active_context, "co_active") && FIND(host.switch_context, "co_switch") &&
+             FIND(host.get_coroutine, "flb_coro_get") && FIND(host.set_coroutine, "flb_coro_set") &&
+             FIND(host.get_loop, "flb_engine_evl_get") &&
+             FIND(host.add_event, "mk_event_add") && FIND(host.delete_event, "mk_event_del");
+}
+
+// Returns null if the calling flush cannot sleep. It is on the heap because a host that is
+// stopping may free a sleeping coroutine's stack before the sleeper is woken.
+struct sleeper *sleeper_new(void) {
+    void **coroutine = usable && host.get_loop() != NULL ? host.get_coroutine() : NULL;
+    for (int skipped = 0; coroutine != NULL && skipped < 2; skipped++) {
+        struct contexts *contexts = (struct contexts *)(coroutine + skipped);
+        struct sleeper *sleeper;
+        if (contexts->callee == host.active_context() && (sleeper = malloc(sizeof *sleeper)) != NULL) {
+            *sleeper = (struct sleeper){.coroutine = coroutine, .contexts = contexts};
+            return sleeper;
+        }
+    }
+    return NULL;
+}
+
+// May be called from any thread, before or after sleeper_sleep.
+void sleeper_wake(struct sleeper *sleeper) {
+    pthread_mutex_lock(&lock);
+    struct alarm *alarm = sleeper->alarm;
+    sleeper->woken = true;
+    if (alarm != NULL) {
+        if (alarm->first_woken == NULL) {
+            eventfd_write(alarm->event.fd, 1);
+        }
+        *alarm->last_woken = sleeper;
+        alarm->last_woken = &sleeper->next;
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+static void drop_alarm_if_unused(struct alarm *alarm) {
+    if (alarm->sleepers == 0) {
+        int fd = alarm->event.fd;
+        host.delete_event(host.get_loop(), &alarm->event);
+        close(fd);
+        free(alarm);
+        thread_alarm = NULL;
+    }
+}
+
+static int resume_woken(void *event) {
+    struct alarm *alarm = event;
+    eventfd_t ignored;
+    pthread_mutex_lock(&lock);
+    eventfd_read(alarm->event.fd, &ignored);
+    struct sleeper *next = alarm->first_woken;
+    alarm->first_woken = NULL;
+    alarm->last_woken = &alarm->first_woken;
+    pthread_mutex_unlock(&lock);
+
+    while (next != NULL) {
+        struct sleeper *sleeper = next;
+        next = sleeper->next; // the flush frees it
+        alarm->sleepers--;
+        host.set_coroutine(sleeper->coroutine);
+        sleeper->contexts->caller = host.active_context();
+        host.switch_context(sleeper->contexts->callee);
+    }
+    drop_alarm_if_unused(alarm);
+    return 0;
+}
+
+static struct alarm *new_alarm(void) {
+    struct alarm *alarm = calloc(1, sizeof *alarm);
+    int fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (alarm != NULL && fd >= 0) {
+        alarm->event = (struct event){.status = EVENT_UNREGISTERED, .handler = resume_woken};
+        alarm->last_woken = &alarm->first_woken;
+        if (host.add_event(host.get_loop(), fd, EVENT_CUSTOM, EVENT_READ, &alarm->event) == 0) {
+            return alarm;
+        }
+    }
+    if (fd >= 0) {
+        close(fd);
+    }
+    free(alarm);
+    return NULL;
+}
+
+// Returns once the sleeper is woken, or at once if it cannot sleep after all.
+void sleeper_sleep(struct sleeper *sleeper) {
+    pthread_mutex_lock(&lock);
+    if (!sleeper->woken && thread_alarm == NULL) {
+        thread_alarm = new_alarm();
+    }
+    struct alarm *alarm = sleeper->alarm = sleeper->woken ? NULL : thread_alarm;
+    pthread_mutex_unlock(&lock);
+    if (alarm != NULL) {
+        alarm->sleepers++;
+        host.switch_context(sleeper->contexts->caller);
+    }
+}
