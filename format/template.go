@@ -116,6 +116,8 @@ func (s *scanner) template(inList bool) (*Template, error) {
 		switch {
 		case s.take(`\{`) || s.take(`\}`) || s.take(`\,`):
 			literal = append(literal, s.text[s.at-1])
+		case s.sees("${"):
+			return nil, s.fail("Fluent Bit leaves ${VAR} unexpanded once a {placeholder} has come before it; put the variables first")
 		case s.sees("}"):
 			return nil, s.fail(`} closes nothing (write \} for the character)`)
 		case s.take("{"):

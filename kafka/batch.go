@@ -29,8 +29,8 @@ const (
 
 	// recordOverhead is the most that a record adds to its message's Size.
 	recordOverhead = 5 + 1 + 10 + 5 + 5 + 5 + 5
-	// messageOverhead is the same for a record that has a batch to itself.
-	messageOverhead = batchHeader + recordOverhead
+	// MessageOverhead is what counts against max_message_bytes beside a message's Size.
+	MessageOverhead = batchHeader + recordOverhead
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)

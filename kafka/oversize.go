@@ -98,7 +98,7 @@ func (w *Writer) shrink(t *topic, from origin, m *message.Message) []*batch {
 		from.block.Discard(from.index, false)
 		return nil
 	}
-	limit := min(w.cfg.MaxMessageBytes-messageOverhead, t.limits.shrinkTo)
+	limit := min(w.cfg.MaxMessageBytes-MessageOverhead, t.limits.shrinkTo)
 	pieces := w.cfg.Shrink(m, limit)
 	if len(pieces) == 0 {
 		w.deadLetter(t, from, m, stats.Oversize, fmt.Sprintf("its %d bytes cannot be cut to %d", m.Size(), limit))

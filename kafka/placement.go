@@ -147,7 +147,7 @@ func (w *Writer) placeRecord(job *placement, from origin, m *message.Message) bo
 	if m.Time == 0 {
 		m.Time = job.millis
 	}
-	if m.Size()+messageOverhead > w.cfg.MaxMessageBytes {
+	if m.Size()+MessageOverhead > w.cfg.MaxMessageBytes {
 		w.replace(p, len(p.batches), len(p.batches), w.shrink(t, from, m)...)
 		return true
 	}

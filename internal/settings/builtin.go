@@ -44,7 +44,7 @@ func (d *draft) translateBuiltin() {
 			d.reject(key, noAvro)
 		}
 	}
-	if on, _ := parseBool(d.read(otlpKey, false)); on {
+	if on, _ := ParseBool(d.read(otlpKey, false)); on {
 		d.reject(otlpKey, noOTLP)
 	}
 	switch name := strings.ToLower(d.values["format"]); name {
@@ -92,7 +92,7 @@ func (d *draft) assume(key, value string) {
 }
 
 func (d *draft) flag(key string) bool {
-	on, ok := parseBool(d.values[key])
+	on, ok := ParseBool(d.values[key])
 	if !ok && d.given(key) {
 		d.reject(key, "want on or off")
 	}

@@ -80,7 +80,7 @@ var formatsUsing = []struct {
 
 func (d *draft) resolveValue() {
 	f := &d.Format
-	if on, ok := parseBool(f.TimestampKey); ok && !on {
+	if on, ok := ParseBool(f.TimestampKey); ok && !on {
 		f.TimestampKey = format.NoTimestamp
 	}
 	if d.rejected["format"] {

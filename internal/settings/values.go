@@ -71,7 +71,8 @@ func shortText(into *string) value {
 	return checked(into, fmt.Sprintf("text of at most %d bytes", maxNameLength), func(s string) (string, bool) { return s, len(s) <= maxNameLength })
 }
 
-func parseBool(s string) (on, ok bool) {
+// ParseBool reads a switch as Fluent Bit does.
+func ParseBool(s string) (on, ok bool) {
 	switch strings.ToLower(s) {
 	case "on", "true", "yes":
 		return true, true
@@ -82,7 +83,7 @@ func parseBool(s string) (on, ok bool) {
 	}
 }
 
-func boolean(into *bool) value { return checked(into, "on or off", parseBool) }
+func boolean(into *bool) value { return checked(into, "on or off", ParseBool) }
 
 func integer[T int | int64](into *T, least, most T) value {
 	return checked(into, fmt.Sprintf("a whole number from %d to %d", least, most), func(s string) (T, bool) {

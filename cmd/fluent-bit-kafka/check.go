@@ -1,0 +1,94 @@
+package main
+
+import (
+	"cmp"
+	"slices"
+
+	"kafka_go/internal/settings"
+	"kafka_go/kafka"
+)
+
+type checkCommand struct {
+	source
+	JSON bool `name:"json" help:"Print the result as JSON."`
+}
+
+func (*checkCommand) Help() string {
+	return `It goes through DNS, TCP, TLS, SASL, metadata, each partition leader, write permission and the size limit, for every kafka_go output. It exits with 1 if any step fails.
+
+Examples:
+
+  fluent-bit-kafka check -c fluent-bit.yaml
+  fluent-bit-kafka check -p brokers=tls://kafka:9093 -p topic=logs -p tls_ca_cert=ca.pem`
+}
+
+type checkReport struct {
+	OK      bool           `json:"ok"`
+	Config  []kafka.Step   `json:"config,omitempty"`
+	Outputs []outputReport `json:"outputs"`
+}
+
+type outputReport struct {
+	Name  string       `json:"name"`
+	Place string       `json:"place,omitempty"`
+	OK    bool         `json:"ok"`
+	Steps []kafka.Step `json:"steps"`
+}
+
+func (cmd *checkCommand) Run(c *console) error {
+	sections, warnings, err := cmd.sections()
+	report := checkReport{OK: err == nil, Config: stepsOf(kafka.Warned, "config", warnings), Outputs: []outputReport{}}
+	if err != nil {
+		report.Config = stepsOf(kafka.Failed, "config", []string{err.Error()})
+	}
+	cmd.show(c, report.Config)
+	for _, s := range sections {
+		if !cmd.JSON {
+			c.printf("%s (%s)\n", s.name, cmp.Or(s.Place, "command line"))
+		}
+		steps := checkSection(c, &s)
+		ok := !slices.ContainsFunc(steps, func(step kafka.Step) bool { return step.Status == kafka.Failed })
+		report.OK, report.Outputs = report.OK && ok, append(report.Outputs, outputReport{s.name, s.Place, ok, steps})
+		cmd.show(c, steps)
+	}
+	if cmd.JSON {
+		if err := indentedJSON.NewEncoder(c.out).Encode(report); err != nil {
+			return err
+		}
+	}
+	if !report.OK {
+		return errReported
+	}
+	return nil
+}
+
+func checkSection(c *console, s *section) []kafka.Step {
+	loaded, problems := s.load(settings.Section{})
+	if problems != nil {
+		return stepsOf(kafka.Failed, "settings", problems)
+	}
+	steps := append(stepsOf(kafka.Passed, "settings", []string{"valid"}), stepsOf(kafka.Warned, "settings", loaded.Warnings)...)
+	if !loaded.Enabled {
+		return append(steps, stepsOf(kafka.Skipped, "kafka", []string{"enabled is off, so every record is discarded"})...)
+	}
+	return append(steps, kafka.Check(c.ctx, loaded.Kafka, loaded.KnownTopics())...)
+}
+
+func stepsOf(status kafka.Status, name string, details []string) (steps []kafka.Step) {
+	for _, detail := range details {
+		steps = append(steps, kafka.Step{Status: status, Name: name, Detail: detail})
+	}
+	return steps
+}
+
+func (cmd *checkCommand) show(c *console, steps []kafka.Step) {
+	if cmd.JSON {
+		return
+	}
+	for _, step := range steps {
+		if step.Subject != "" {
+			step.Subject += ": "
+		}
+		c.printf("  %-4s  %-8s  %s%s\n", step.Status, step.Name, step.Subject, step.Detail)
+	}
+}
