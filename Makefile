@@ -1,0 +1,80 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+GO_BUILD = go build -trimpath -ldflags '-s -w -X kafka_go/internal/version.Version=$(VERSION)'
+SOURCES := go.mod go.sum $(shell find buffer cmd format internal kafka plugin -type f ! -name '*_test.go' ! -path '*/testdata/*')
+WITH_KAFKA = KAFKA_LIBS=$(CURDIR)/bin/apache-kafka
+
+.PHONY: build demo test test-kafka chaos soak fuzz lint bench docs dist clean
+.DELETE_ON_ERROR:
+
+build: bin/out_kafka_go.so bin/fluent-bit-kafka
+
+bin/out_kafka_go.so: $(SOURCES)
+	CGO_ENABLED=1 $(GO_BUILD) -buildmode=c-shared -o $@ ./plugin
+	@rm -f bin/out_kafka_go.h; touch $@
+
+bin/fluent-bit-kafka: $(SOURCES)
+	CGO_ENABLED=0 $(GO_BUILD) -o $@ ./cmd/fluent-bit-kafka
+	@touch $@
+
+bin/test-host: test/testhost/host.c
+	@mkdir -p bin
+	$(CC) -O1 -Wall -Werror -rdynamic -o $@ $< -ldl -lpthread
+
+bin/apache-kafka: test/apache-kafka/pom.xml
+	rm -rf $@
+	mvn -q -B -f $< dependency:copy-dependencies -DoutputDirectory=$(CURDIR)/$@.part
+	mv $@.part $@
+
+demo: build
+	@go run ./test/demo
+
+test: build
+	go test -race -count=1 -timeout 30m ./...
+
+test-kafka: build bin/apache-kafka
+	$(WITH_KAFKA) go test -count=1 -timeout 45m ./test/e2e
+
+# CHAOS=short is the form that CI runs; SEED picks another schedule.
+CHAOS ?= full
+chaos: build bin/apache-kafka
+	$(WITH_KAFKA) CHAOS=$(CHAOS) go test -count=1 -timeout 60m -v ./test/chaos
+
+soak: build
+	SOAK=1 go test -count=1 -timeout 45m -v ./test/soak
+
+FUZZ_TIME ?= 30s
+fuzz:
+	@set -e; grep -ro --include='*_test.go' '^func Fuzz[A-Za-z]*' . | sed 's|/[^/]*:func | |' | while read package target; do \
+		echo $$package $$target; go test $$package -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZ_TIME); \
+	done
+
+lint:
+	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
+	go vet ./...
+	golangci-lint run
+
+bench: build
+	go run ./test/bench $(BENCH_FLAGS)
+
+docs:
+	go test ./internal/settings -run TestReferencePage -update
+
+# zig links against glibc 2.31 for both architectures, whatever this machine has.
+DIST_ARCHES ?= amd64 arm64
+ZIG_TARGET_amd64 = x86_64-linux-gnu.2.31
+ZIG_TARGET_arm64 = aarch64-linux-gnu.2.31
+
+dist: $(DIST_ARCHES:%=dist/kafka_go-$(VERSION)-linux-%.tar.gz)
+	cd dist && sha256sum $(notdir $^) > SHA256SUMS
+
+dist/kafka_go-$(VERSION)-linux-%.tar.gz: $(SOURCES) README.md
+	@command -v zig >/dev/null || { echo "make dist needs zig (https://ziglang.org) as its C compiler"; exit 1; }
+	rm -rf $(@:.tar.gz=)
+	GOOS=linux GOARCH=$* CGO_ENABLED=1 CC='zig cc -target $(ZIG_TARGET_$*)' $(GO_BUILD) -buildmode=c-shared -o $(@:.tar.gz=)/out_kafka_go.so ./plugin
+	GOOS=linux GOARCH=$* CGO_ENABLED=0 $(GO_BUILD) -o $(@:.tar.gz=)/fluent-bit-kafka ./cmd/fluent-bit-kafka
+	cp -r README.md CHANGELOG.md LICENSE fluent-bit.conf.example fluent-bit.yaml.example docs deploy $(@:.tar.gz=)
+	tar -C dist --owner=0 --group=0 --exclude=out_kafka_go.h -czf $@ $(notdir $(@:.tar.gz=))
+	rm -rf $(@:.tar.gz=)
+
+clean:
+	rm -rf bin dist

@@ -1,0 +1,121 @@
+package main
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"kafka_go/test/rig"
+)
+
+// row compares kafka_go with the built-in output on one case.
+type row struct {
+	name             string
+	null, peer, ours *trial
+	cheaper, faster  float64 // the targets; 0 for none
+	sameSize         bool    // the bytes on the wire must be within 10% of the peer's
+	tenfold          *row    // the same case at ten times the size, without a peer
+	perRecordGrowth  float64 // what linear growth would make of the cost per record in tenfold
+}
+
+func (r *row) trials() []*trial {
+	trials := []*trial{r.null, r.peer, r.ours}
+	if r.tenfold != nil {
+		trials = append(trials, r.tenfold.null, r.tenfold.ours)
+	}
+	return trials
+}
+
+func (r *row) outputCPU(of *trial) float64 { return of.median().cpu - r.null.median().cpu }
+
+func (b *bench) row(name string, input *workload, n network, peerKeys, ourKeys rig.Keys, cheaper, faster float64) *row {
+	return &row{
+		name: name, cheaper: cheaper, faster: faster, null: b.trial(input, network{}, null()),
+		peer: b.trial(input, n, b.builtin(peerKeys)), ours: b.trial(input, n, ours(ourKeys)),
+	}
+}
+
+func bulk(name string, records, perSend, tags int, generate func(*rand.Rand, int, int) string) *workload {
+	return &workload{name: name, records: records, perSend: perSend, tags: tags, generate: generate}
+}
+
+var (
+	kubernetesInput = bulk("Kubernetes", 300_000, 1000, pods, kubernetes)
+	plainInput      = bulk("plain line", 1_000_000, 4000, 1, plainLine)
+	nestedInput     = bulk("nested JSON", 300_000, 2000, 1, nestedJSON)
+)
+
+func (b *bench) rows() []*row {
+	var rows []*row
+	inputs := []*workload{kubernetesInput, plainInput, nestedInput}
+	for _, codec := range []string{"none", "snappy", "lz4", "zstd", "gzip"} {
+		for _, input := range inputs {
+			r := b.row(input.name+", "+codec, input, network{}, rig.Keys{"rdkafka.compression.type": codec}, rig.Keys{"compression": codec}, 4, 2)
+			if codec == "none" {
+				r = b.row(input.name, input, network{}, nil, nil, 4, 2)
+			} else if codec == "zstd" || codec == "gzip" {
+				r.cheaper, r.faster, r.sameSize = 2.5, 0, true
+			}
+			rows = append(rows, r)
+		}
+	}
+	for _, input := range inputs {
+		rows = append(rows, b.row(input.name+", disk buffer", input, network{}, nil, rig.Keys{"buffer_dir": onDisk}, 2, 0))
+	}
+	routed := rig.Keys{
+		"topic": "logs-{kubernetes.namespace_name}", "fallback_topic": "logs", "key_field": "kubernetes.pod_name",
+		"headers": "cluster=prod,container={kubernetes.container_name}", "exclude_fields": "kubernetes.annotations,kubernetes.docker_id",
+	}
+	rows = append(rows,
+		b.row("Kubernetes, flattened", kubernetesInput, network{}, nil, rig.Keys{"format": "flattened"}, 3, 0),
+		b.row("nested JSON, flattened", nestedInput, network{}, nil, rig.Keys{"format": "flattened"}, 3, 0),
+		b.row("Kubernetes, routed", kubernetesInput, network{}, nil, routed, 3, 0),
+		b.row("Kubernetes, routed, pods mixed in one tag", bulk("mixed", 200_000, 1000, 1, mixedPods), network{}, nil, routed, 0, 0),
+		b.row("Kubernetes, SASL_SSL", kubernetesInput, network{secure: true}, nil, nil, 3, 0),
+	)
+	return append(append(append(rows, b.formatRows()...), b.extremeRows()...), b.distantRows()...)
+}
+
+// formatRows compare like with like where the built-in output has the format, and otherwise with its JSON.
+func (b *bench) formatRows() (rows []*row) {
+	for _, format := range []struct{ ours, peer rig.Keys }{
+		{rig.Keys{"format": "json"}, nil},
+		{rig.Keys{"format": "envelope"}, nil},
+		{rig.Keys{"format": "template", "template": "{timestamp} {kubernetes.pod_name} {log}"}, nil},
+		{rig.Keys{"format": "raw"}, rig.Keys{"format": "raw", "raw_log_key": "log"}},
+		{rig.Keys{"format": "msgpack"}, rig.Keys{"format": "msgpack"}},
+		{rig.Keys{"format": "gelf", "gelf_short_message_key": "log"}, rig.Keys{"format": "gelf", "gelf_short_message_key": "log"}},
+	} {
+		rows = append(rows, b.row("Kubernetes, format "+format.ours["format"], kubernetesInput, network{}, format.peer, format.ours, 0, 0))
+	}
+	return rows
+}
+
+func (b *bench) extremeRows() []*row {
+	pair := func(name string, small, large *workload, n, largeN network, peerKeys, ourKeys rig.Keys, growth float64) *row {
+		r := b.row(name, small, n, peerKeys, ourKeys, 1, 0)
+		r.tenfold, r.perRecordGrowth = b.row(name, large, largeN, peerKeys, ourKeys, 0, 0), growth
+		return r
+	}
+	tiny := func(tags int) *workload {
+		return &workload{name: fmt.Sprint(tags, " tags"), records: 40_000, perSend: 5, tags: tags, pace: time.Duration(tags/200) * 2 * flushInterval, generate: kubernetes}
+	}
+	var local network
+	return []*row{
+		pair("200 tags, chunks of 5", tiny(200), tiny(2000), local, local, nil, nil, 1),
+		pair("1,000 partitions, keyed", nestedInput, nestedInput, network{partitions: 1000}, network{partitions: 10_000},
+			rig.Keys{"message_key_field": "trace_id"}, rig.Keys{"key_field": "trace_id"}, 10),
+		pair("100 KB records", bulk("100 KB", 3000, 10, 1, longLine(99_000)), bulk("1 MB", 300, 1, 1, longLine(990_000)), local, local, nil, nil, 10),
+		pair("escapes and non-ASCII", bulk("awkward", 300_000, 2000, 1, awkwardText(300)), bulk("awkward, long", 30_000, 200, 1, awkwardText(3000)), local, local, nil, nil, 10),
+		pair("500 keys", bulk("500 keys", 10_000, 100, 1, manyKeys(500)), bulk("5,000 keys", 1000, 10, 1, manyKeys(5000)), local, local, nil, nil, 10),
+	}
+}
+
+var distant = network{roundTrip: 20 * time.Millisecond}
+
+func (b *bench) distantRows() []*row {
+	return []*row{
+		b.row("Kubernetes, 20 ms away, disk buffer", kubernetesInput, distant, nil, rig.Keys{"buffer_dir": onDisk}, 0, 1),
+		b.row("Kubernetes, 20 ms away, memory", kubernetesInput, distant, nil, nil, 0, 0),
+	}
+}

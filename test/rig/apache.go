@@ -1,0 +1,114 @@
+package rig
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// ApacheLibs is the directory of Apache Kafka's jars, or "" if the tests are to do without it.
+func ApacheLibs() string { return os.Getenv("KAFKA_LIBS") }
+
+// Node is one Apache Kafka process, both broker and controller.
+type Node struct {
+	*Process
+	t      T
+	config string
+}
+
+// Listener is an extra listener of a one-node cluster.
+type Listener struct {
+	Name, Protocol, Address string
+	Advertised              string // Address if empty
+}
+
+// Apache describes a cluster of Apache Kafka.
+type Apache struct {
+	Nodes     int
+	Listeners []Listener
+	Settings  Keys
+	JVM       []string
+}
+
+// StartApache runs Apache Kafka in KRaft mode.
+func StartApache(t T, a Apache) *Cluster {
+	t.Helper()
+	c := &Cluster{replicas: int16(a.Nodes)}
+	var controllers, voters, direct []string
+	for id := range a.Nodes {
+		controllers, direct = append(controllers, FreeAddress(t)), append(direct, FreeAddress(t))
+		voters = append(voters, fmt.Sprintf("%d@%s", id, controllers[id]))
+	}
+	for id := range a.Nodes {
+		behindProxy, dir := FreeAddress(t), t.TempDir()
+		c.Proxies = append(c.Proxies, StartProxy(t, behindProxy))
+		listeners := append([]Listener{
+			{"CONTROLLER", "PLAINTEXT", controllers[id], ""}, {"DIRECT", "PLAINTEXT", direct[id], ""},
+			{"PROXIED", "PLAINTEXT", behindProxy, c.Proxies[id].Address},
+		}, a.Listeners...)
+		settings := Keys{
+			"node.id": fmt.Sprint(id), "process.roles": "broker,controller", "log.dirs": filepath.Join(dir, "data"),
+			"controller.quorum.voters": strings.Join(voters, ","), "controller.listener.names": "CONTROLLER", "inter.broker.listener.name": "DIRECT",
+			"min.insync.replicas": fmt.Sprint(a.Nodes/2 + 1), "auto.create.topics.enable": "false", "log.cleaner.dedupe.buffer.size": "8000000",
+			"authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer", "allow.everyone.if.no.acl.found": "true",
+		}.With(listenerSettings(listeners)).With(a.Settings)
+		var text strings.Builder
+		for _, key := range slices.Sorted(maps.Keys(settings)) {
+			fmt.Fprintf(&text, "%s=%s\n", key, settings[key])
+		}
+		node := &Node{t: t, config: WriteFile(t, dir, "server.properties", text.String())}
+		if out, err := java(nil, "kafka.tools.StorageTool", "format", "-t", "a2Fma2FfZ29fdGVzdGluZw", "-c", node.config).CombinedOutput(); err != nil {
+			t.Fatalf("formatting Kafka's storage: %v\n%s", err, out)
+		}
+		c.Nodes = append(c.Nodes, node)
+	}
+	for _, node := range c.Nodes {
+		node.Start(a.JVM...)
+	}
+	for _, node := range c.Nodes {
+		node.Ready()
+	}
+	c.options = []kgo.Opt{kgo.SeedBrokers(direct...)}
+	c.Admin(t, func(ctx context.Context, admin *kadm.Client) error {
+		brokers, err := admin.ListBrokers(ctx)
+		if err == nil && len(brokers) < a.Nodes {
+			err = fmt.Errorf("only %d brokers have joined", len(brokers))
+		}
+		return err
+	})
+	return c
+}
+
+func listenerSettings(listeners []Listener) Keys {
+	var bound, advertised, protocols []string
+	for _, l := range listeners {
+		if l.Advertised == "" {
+			l.Advertised = l.Address
+		}
+		bound, advertised = append(bound, l.Name+"://"+l.Address), append(advertised, l.Name+"://"+l.Advertised)
+		protocols = append(protocols, l.Name+":"+l.Protocol)
+	}
+	return Keys{
+		"listeners": strings.Join(bound, ","), "advertised.listeners": strings.Join(advertised, ","),
+		"listener.security.protocol.map": strings.Join(protocols, ","),
+	}
+}
+
+func java(options []string, args ...string) *exec.Cmd {
+	quickStart := []string{"-Xmx1g", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", filepath.Join(ApacheLibs(), "*")}
+	return exec.Command("java", slices.Concat(options, quickStart, args)...)
+}
+
+// Start runs the node, at first or after it was killed.
+func (n *Node) Start(jvm ...string) { n.Process = Run(n.t, java(jvm, "kafka.Kafka", n.config)) }
+
+// Ready waits until the node serves.
+func (n *Node) Ready() { n.Await("Kafka Server started", 1) }

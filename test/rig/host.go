@@ -1,0 +1,216 @@
+package rig
+
+import (
+	"cmp"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"maps"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/tinylib/msgp/msgp"
+)
+
+// Keys is one section of a configuration.
+type Keys map[string]string
+
+// With returns a copy of k with more keys. An empty value removes one.
+func (k Keys) With(more Keys) Keys {
+	merged := Keys{}
+	maps.Copy(merged, k)
+	maps.Copy(merged, more)
+	maps.DeleteFunc(merged, func(_, value string) bool { return value == "" })
+	return merged
+}
+
+// Flags returns the keys as the CLI's -p flags.
+func (k Keys) Flags() (flags []string) {
+	for _, key := range slices.Sorted(maps.Keys(k)) {
+		flags = append(flags, "-p", key+"="+k[key])
+	}
+	return flags
+}
+
+// Section returns the keys in the classic format.
+func (k Keys) Section(name string) string {
+	text := "[" + name + "]\n"
+	for _, key := range slices.Sorted(maps.Keys(k)) {
+		text += fmt.Sprintf("    %s %s\n", key, k[key])
+	}
+	return text
+}
+
+// Host is a running process that has loaded the plugin.
+type Host struct {
+	*Process
+	input io.WriteCloser
+
+	// Only for Fluent Bit:
+	setup   *Setup
+	monitor string
+}
+
+// StartTestHost runs the stand-in for Fluent Bit. It does not wait for the outputs to start.
+func StartTestHost(t T, outputs ...Keys) *Host {
+	t.Helper()
+	args := []string{Build(t, Plugin)}
+	for _, output := range outputs {
+		args = append(args, "-o")
+		for key, value := range output {
+			args = append(args, key+"="+value)
+		}
+	}
+	cmd := exec.Command(Build(t, testHost), args...)
+	input, err := cmd.StdinPipe()
+	Check(t, err)
+	return &Host{Process: Run(t, cmd), input: input}
+}
+
+// FluentBit returns the path of the real Fluent Bit, or "" if there is none.
+func FluentBit() string {
+	onPath, _ := exec.LookPath("fluent-bit")
+	return cmp.Or(os.Getenv("FLUENT_BIT"), onPath)
+}
+
+// Setup describes a run of the real Fluent Bit. It always has a forward input, which Send uses.
+type Setup struct {
+	Binary  string // FluentBit() if empty
+	Dir     string // keeps its storage between runs; a new one if empty
+	Service Keys
+	Forward Keys
+	Inputs  []Keys
+	Outputs []Keys // kafka_go, matching everything, unless they say otherwise
+	Wrapper []string
+	// WithoutPlugin leaves the Go runtime out of the process.
+	WithoutPlugin bool
+}
+
+// StartFluentBit runs the real Fluent Bit. It does not wait for the outputs to start.
+func StartFluentBit(t T, setup Setup) *Host {
+	t.Helper()
+	if setup.Dir == "" {
+		setup.Dir = t.TempDir()
+	}
+	h := &Host{setup: &setup, monitor: FreeAddress(t)}
+	setup.Forward = Keys{"name": "forward", "buffer_max_size": "64M"}.With(setup.Forward).With(listenKeys("listen", "port", FreeAddress(t)))
+	args := append(slices.Clone(setup.Wrapper), cmp.Or(setup.Binary, FluentBit()), "-c", h.writeConfig(t))
+	if !setup.WithoutPlugin {
+		args = append(args, "-e", Build(t, Plugin))
+	}
+	h.Process = Run(t, exec.Command(args[0], args[1:]...))
+	return h
+}
+
+func listenKeys(hostKey, portKey, address string) Keys {
+	host, port, _ := net.SplitHostPort(address)
+	return Keys{hostKey: host, portKey: port}
+}
+
+func (h *Host) writeConfig(t T) string {
+	s := h.setup
+	service := Keys{
+		"flush": "0.1", "grace": "2", "scheduler.base": "1", "scheduler.cap": "2", "http_server": "on",
+		"storage.path": filepath.Join(s.Dir, "storage"), "hot_reload": "on", "hot_reload.ensure_thread_safety": "off",
+	}
+	text := service.With(listenKeys("http_listen", "http_port", h.monitor)).With(s.Service).Section("SERVICE") + s.Forward.Section("INPUT")
+	for _, input := range s.Inputs {
+		text += input.Section("INPUT")
+	}
+	for _, output := range s.Outputs {
+		text += Keys{"name": "kafka_go", "match": "*"}.With(output).Section("OUTPUT")
+	}
+	return WriteFile(t, s.Dir, "fluent-bit.conf", text)
+}
+
+// IsReal reports whether the host is Fluent Bit itself.
+func (h *Host) IsReal() bool { return h.setup != nil }
+
+const fluentBitStarted = "stream processor started"
+
+// Ready waits until every output has started.
+func (h *Host) Ready() *Host {
+	h.t.Helper()
+	if h.IsReal() {
+		h.Await(fluentBitStarted, 1)
+	} else {
+		h.Await("[ host] started", 1)
+	}
+	return h
+}
+
+// Send hands the host a chunk. Fluent Bit may join it to others with the same tag.
+func (h *Host) Send(tag string, chunk []byte) {
+	h.t.Helper()
+	var head []byte
+	if h.IsReal() {
+		head = msgp.AppendBytesHeader(msgp.AppendString([]byte{0x92}, tag), uint32(len(chunk)))
+	} else {
+		head = append(binary.NativeEndian.AppendUint32(binary.NativeEndian.AppendUint32(nil, uint32(len(tag))), uint32(len(chunk))), tag...)
+	}
+	if h.input == nil {
+		conn, err := net.Dial("tcp", net.JoinHostPort(h.setup.Forward["listen"], h.setup.Forward["port"]))
+		Check(h.t, err)
+		h.t.Cleanup(func() { _ = conn.Close() })
+		h.input = conn
+	}
+	_, err := (&net.Buffers{head, chunk}).WriteTo(h.input)
+	Check(h.t, err)
+}
+
+// Ingested waits until Fluent Bit has taken in everything sent so far.
+func (h *Host) Ingested() {
+	h.t.Helper()
+	conn, ok := h.input.(*net.TCPConn)
+	if !ok {
+		return
+	}
+	// It closes its side when it has read to the end of ours.
+	Check(h.t, conn.CloseWrite())
+	_, err := io.Copy(io.Discard, conn)
+	Check(h.t, err)
+	h.input = nil
+}
+
+// Stop shuts the host down in good order, and returns its exit code.
+func (h *Host) Stop() int {
+	h.t.Helper()
+	if h.IsReal() {
+		h.Ingested()
+		h.Signal(syscall.SIGTERM)
+	} else {
+		_ = h.input.Close() // it may have ended by itself
+	}
+	return h.Wait()
+}
+
+// Reload has Fluent Bit read its configuration again, with these outputs if any are given.
+func (h *Host) Reload(outputs ...Keys) {
+	h.t.Helper()
+	const done = "successful reload done"
+	h.Ingested()
+	if outputs != nil {
+		h.setup.Outputs = outputs
+		h.writeConfig(h.t)
+	}
+	before := strings.Count(h.Log(), done)
+	h.Signal(syscall.SIGHUP)
+	h.Await(done, before+1)
+}
+
+// Metrics returns Fluent Bit's Prometheus page, which is up to a second old, or "" if it has none yet.
+func (h *Host) Metrics() string {
+	response, err := http.Get("http://" + h.monitor + "/api/v2/metrics/prometheus")
+	if err != nil {
+		return ""
+	}
+	page, err := io.ReadAll(response.Body)
+	Check(h.t, cmp.Or(err, response.Body.Close()))
+	return string(page)
+}
