@@ -9,6 +9,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"strings"
 	"sync"
 
 	"kafka_go/internal/bytepool"
@@ -19,18 +20,20 @@ import (
 // Formatter is safe for concurrent use.
 type Formatter struct {
 	Config
-	timeKey      string
-	timeFormat   TimeFormat
-	templateTime TimeFormat
-	fixedTopics  []string // for each of Topics, its name if that is constant
-	topics       topicGate
-	encoders     sync.Pool
+	timeKey       string
+	timeFormat    TimeFormat
+	dottedTimeKey bool
+	templateTime  TimeFormat
+	fixedTopics   []string // for each of Topics, its name if that is constant
+	topics        topicGate
+	encoders      sync.Pool
 }
 
 // New prepares a formatter.
 func New(cfg Config) *Formatter {
 	f := &Formatter{Config: cfg, templateTime: cmp.Or(cfg.TimeFormat, rfc3339)}
 	f.timeKey, f.timeFormat = cfg.Timestamp()
+	f.dottedTimeKey = strings.Contains(f.timeKey, ".")
 	f.topics = newTopicGate(&cfg)
 	for _, topic := range cfg.Topics {
 		name, _ := topic.Constant(cfg.Identity)

@@ -86,6 +86,7 @@ func (e *encoder) appendNested(dst []byte, fields []field) []byte {
 	meta, start := &e.meta, len(dst)
 	e.assignRoles(fields)
 	e.flat.begin(start)
+	e.flat.top.dotted = e.dottedTimeKey
 	dst = e.appendMeta(append(dst, '{'), fields)
 
 	line, hasMessage := e.findLine(fields), meta.last[roleMessage] > 0

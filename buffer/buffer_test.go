@@ -1,0 +1,128 @@
+package buffer
+
+import (
+	"errors"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"kafka_go/internal/message"
+	"kafka_go/internal/stats"
+)
+
+// timedPut returns how long Put took, which under synctest is exact.
+func timedPut(b *Buffer, sets ...message.Set) (time.Duration, error) {
+	start := time.Now()
+	_, err := b.Put(sets, start.Add(time.Second), false)
+	return time.Since(start), err
+}
+
+func TestBlockWaitsForRoomUnlessStalled(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := mustOpen(t, Config{Size: 1000})
+		put(t, b, numbered("a", 0, 100)) // any chunk enters while use is below the limit
+
+		time.AfterFunc(300*time.Millisecond, func() { deliver(t, b, "a", nil) })
+		took, err := timedPut(b, numbered("a", 100, 200))
+		equal(t, took == 300*time.Millisecond && err == nil, true)
+
+		took, err = timedPut(b, numbered("a", 200, 201), numbered("b", 0, 1))
+		equal(t, took == time.Second && errors.Is(err, ErrFull), true)
+		took, err = timedPut(b, numbered("b", 0, 1))
+		equal(t, took == 0 && errors.Is(err, ErrFull) && b.Blocked(), true)
+		equal(t, total(b, stats.Accepted), 200)
+	})
+}
+
+func TestDropDiscardsAndCounts(t *testing.T) {
+	b := mustOpen(t, Config{MaxEvents: 3, Drop: true})
+	put(t, b, numbered("a", 0, 3))
+	put(t, b, numbered("a", 3, 5))
+	equal(t, deliver(t, b, "a", nil), "[0 1 2]")
+	equal(t, b.ledger.Snapshot().Counts[stats.Series{Counter: stats.Dropped, Topic: "a", Reason: stats.BufferFull}], 2)
+	equal(t, total(b, stats.Accepted), 5)
+}
+
+func TestStuckTopicLeavesRoomUnderDrop(t *testing.T) {
+	for _, dir := range []string{"", t.TempDir()} {
+		b := mustOpen(t, Config{Dir: dir, Size: 200_000, Drop: true, ManyTopics: true})
+		for n := range 1000 {
+			put(t, b, numbered("stuck", 0, 10), numbered("healthy", n, n+1))
+			equal(t, deliver(t, b, "healthy", nil) != "[]", true)
+		}
+		used := b.State().Bytes
+		equal(t, used > 150_000 && used < 200_000, true)
+	}
+}
+
+func watch(receipt *Receipt) (Outcome, time.Duration) {
+	start, outcome := time.Now(), make(chan Outcome, 1)
+	receipt.Watch(start.Add(time.Second), func(o Outcome) { outcome <- o })
+	return <-outcome, time.Since(start)
+}
+
+func TestReceipts(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		expect := func(receipt *Receipt, want Outcome, after time.Duration) {
+			t.Helper()
+			outcome, took := watch(receipt)
+			equal(t, outcome, want)
+			equal(t, took, after)
+		}
+		b := mustOpen(t, Config{})
+		both := put(t, b, numbered("a", 0, 2), numbered("b", 0, 1))
+		deliver(t, b, "b", nil)
+		expect(both, Pending, time.Second)
+		expect(both, Pending, 0) // the timeout stalled a
+
+		deliver(t, b, "a", func(n int) bool { return n == 0 }) // which an ack ends
+		time.AfterFunc(time.Millisecond, b.backlogs["a"].Stall)
+		expect(both, Pending, time.Millisecond)
+		deliver(t, b, "a", nil)
+		expect(both, Safe, 0)
+
+		lossy := put(t, b, numbered("a", 2, 4))
+		check(t, visit(b, "a", func(block *Block, index, n int) {
+			if n == 2 {
+				block.Take(index)
+				block.Discard(index, true)
+				check(t, block.Forward(numbered("dead", 2, 3)))
+			}
+		}))
+		deliver(t, b, "a", nil)
+		expect(lossy, Pending, time.Second) // for the dead letter
+		deliver(t, b, "dead", nil)
+		expect(lossy, Failed, 0)
+	})
+}
+
+func TestTickets(t *testing.T) {
+	b := mustOpen(t, Config{})
+	var tickets Tickets
+	id, unfinished := Identify("tag", []byte("chunk")), put(t, b, numbered("a", 0, 1))
+	tickets.Leave(id, Ticket{Receipt: unfinished})
+	for _, other := range []ChunkID{Identify("tag2", []byte("chunk")), Identify("tag", []byte("chunk2")), Identify("tagc", []byte("hunk"))} {
+		_, claimed := tickets.Claim(other)
+		equal(t, claimed, false)
+	}
+
+	for n := range uint64(3 * maxTickets) {
+		tickets.Leave(ChunkID{Lo: n}, Ticket{Receipt: &Receipt{buffer: b}})
+	}
+	_, oldKept := tickets.Claim(ChunkID{Lo: 0})
+	_, recentKept := tickets.Claim(ChunkID{Lo: 3*maxTickets - 16384})
+	equal(t, tickets.count <= maxTickets+1 && !oldKept && recentKept, true)
+
+	ticket, _ := tickets.Claim(id)
+	_, twice := tickets.Claim(id)
+	equal(t, ticket.Receipt == unfinished && !twice, true)
+}
+
+func TestIdleBacklogIsReleased(t *testing.T) {
+	b := mustOpen(t, Config{})
+	put(t, b, numbered("a", 0, 1))
+	q := b.Arrivals(nil)[0]
+	equal(t, q.Release(), false)
+	deliver(t, b, "a", nil)
+	equal(t, q.Release() && len(b.State().Topics) == 0, true)
+}

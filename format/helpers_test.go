@@ -1,0 +1,74 @@
+package format_test
+
+import (
+	"strings"
+	"testing"
+
+	"kafka_go/format"
+	"kafka_go/internal/events"
+	"kafka_go/internal/message"
+	"kafka_go/internal/settings"
+	"kafka_go/test/rig"
+)
+
+type keys = rig.Keys
+
+func formatter(t testing.TB, given keys) *format.Formatter {
+	t.Helper()
+	given = keys{"topic": "logs"}.With(given)
+	s, err := settings.Load(settings.Section{Get: func(key string) string { return given[key] }, Name: "out", NoConnection: true})
+	rig.Check(t, err)
+	s.Format.Identity.Hostname = "node1"
+	return format.New(s.Format)
+}
+
+// sent is a message and its topic.
+type sent struct {
+	topic string
+	message.Message
+}
+
+func (s sent) headers() string {
+	var pairs []string
+	for name, value := range s.Headers.All {
+		pairs = append(pairs, string(name)+"="+string(value))
+	}
+	return strings.Join(pairs, " ")
+}
+
+func messages(result format.Result) (all []sent) {
+	for _, set := range result.Sets {
+		for m := range set.All {
+			all = append(all, sent{set.Topic, *m})
+		}
+	}
+	return all
+}
+
+// only formats one event, three times over so that the memo of repeated maps is used too.
+func only(t testing.TB, f *format.Formatter, event []byte) sent {
+	t.Helper()
+	result := f.Format("app.web", []byte(strings.Repeat(string(event), 3)))
+	all := messages(result)
+	if result.Damage != nil || len(all) != 3 {
+		t.Fatalf("got %d messages, damage %v", len(all), result.Damage)
+	}
+	for _, repeat := range all[1:] {
+		if string(repeat.Value) != string(all[0].Value) || string(repeat.Key) != string(all[0].Key) || repeat.Flags != all[0].Flags {
+			t.Fatalf("a repeat differs:\n%s\n%s", all[0].Value, repeat.Value)
+		}
+	}
+	return all[0]
+}
+
+// event makes an event whose record is the given msgpack.
+func event(record string) []byte { return append(events.AppendHeader(nil, rig.EventTime), record...) }
+
+var bareJSON = keys{"format": "json", "timestamp_key": "off"}
+
+func equal[T comparable](t testing.TB, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("\n got %v\nwant %v", got, want)
+	}
+}
