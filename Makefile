@@ -3,7 +3,7 @@ GO_BUILD = go build -trimpath -ldflags '-s -w -X kafka_go/internal/version.Versi
 SOURCES := go.mod go.sum $(shell find buffer cmd format internal kafka plugin -type f ! -name '*_test.go' ! -path '*/testdata/*')
 WITH_KAFKA = KAFKA_LIBS=$(CURDIR)/bin/apache-kafka
 
-.PHONY: build demo test test-kafka chaos soak fuzz lint bench docs dist clean
+.PHONY: build demo test test-kafka chaos soak fuzz lint lint-deploy bench docs dist clean
 .DELETE_ON_ERROR:
 
 build: bin/out_kafka_go.so bin/fluent-bit-kafka
@@ -29,10 +29,10 @@ demo: build
 	@go run ./test/demo
 
 test: build
-	go test -race -count=1 -timeout 30m ./...
+	go test -race -count=1 -parallel 4 -timeout 30m ./...
 
 test-kafka: build bin/apache-kafka
-	$(WITH_KAFKA) go test -count=1 -timeout 45m ./test/e2e
+	$(WITH_KAFKA) go test -count=1 -parallel 4 -timeout 45m ./test/e2e
 
 # CHAOS=short is the form that CI runs; SEED picks another schedule.
 CHAOS ?= full
@@ -49,9 +49,14 @@ fuzz:
 	done
 
 lint:
-	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
+	@unformatted=$$(gofmt -l buffer cmd format internal kafka plugin test); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
 	go vet ./...
 	golangci-lint run
+
+lint-deploy:
+	promtool check rules deploy/monitoring/alerts.yaml
+	promtool test rules deploy/monitoring/alerts_test.yaml
+	kubernetes-validate --strict deploy/daemonset.yaml deploy/sidecar.yaml
 
 bench: build
 	go run ./test/bench $(BENCH_FLAGS)

@@ -153,7 +153,7 @@ func (d *draft) sendingSettings() []setting {
 		{"compression", "none", choice(&k.Codec, is(kafka.Uncompressed, "none", "off"), is(kafka.Gzip, "gzip"), is(kafka.Snappy, "snappy"), is(kafka.LZ4, "lz4"), is(kafka.Zstd, "zstd")), "The codec."},
 		{"compression_level", "", integer(&k.CompressionLevel, 1, kafka.Zstd.MaxLevel()), "Up to 9 for gzip and lz4, and 22 for zstd. The defaults favour CPU."},
 		{"batch_size", "10000", integer(&k.BatchRecords, 1, 1_000_000), "The most records in a batch."},
-		{"batch_bytes", "1000000", size(&k.BatchBytes, 1<<10, 1<<30), "The most bytes in a batch, before compression. A larger record goes alone."},
+		{"batch_bytes", "1000000", size(&k.BatchBytes, 1000, 1<<30), "The most bytes in a batch, before compression. A larger record goes alone."},
 		{"batch_timeout", "5ms", duration(&k.Linger, 0), "How long a batch waits to fill. Records that a flush is waiting for do not wait."},
 		{"max_message_bytes", "1000000", size(&k.MaxMessageBytes, 512, 1<<30), "The largest message, with its key, headers and about 100 bytes of framing. A topic's lower limit is learnt from its refusals."},
 		{"on_oversize", "split", words(&d.oversize, "split", "truncate", "drop"), "What becomes of a larger one."},
@@ -166,7 +166,7 @@ func (d *draft) bufferSettings() []setting {
 	b := &d.Buffer
 	return []setting{
 		{"buffer_dir", "", filePath(&b.Dir), "Keeps the buffer on disk, in a directory that only this output uses. Unset, it is in memory."},
-		{"buffer_size", "", size(&b.Size, 1<<10, 1<<50), "Defaults to 64MiB in memory and 1GiB on disk."},
+		{"buffer_size", "", size(&b.Size, 1000, 1<<50), "Defaults to 64MiB in memory and 1GiB on disk."},
 		{"buffer_max_events", "0", integer(&b.MaxEvents, 0, math.MaxInt32), "A limit in records as well; 0 for none."},
 		{"buffer_policy", "block", choice(&b.Drop, is(false, "block"), is(true, "drop")), "Whether a full buffer makes Fluent Bit retry, or discards what comes."},
 		{"buffer_sync", "on", boolean(&b.Sync), "When off, the disk buffer survives a crash of the process but not a loss of power."},

@@ -43,7 +43,7 @@ func properties() []property {
 		carried("compression.level", "compression_level", compressionLevel),
 		carried("linger.ms queue.buffering.max.ms", "batch_timeout", withUnit("ms", true)),
 		carried("batch.num.messages", "batch_size", nil),
-		carried("batch.size", "batch_bytes", within(1<<10, 1<<30)),
+		carried("batch.size", "batch_bytes", within(1000, 1<<30)),
 		carried("message.max.bytes", "max_message_bytes", nil),
 		carried("queue.buffering.max.kbytes", "buffer_size", withUnit("KiB", false)),
 		carried("queue.buffering.max.messages", "buffer_max_events", nil),

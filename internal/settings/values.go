@@ -93,7 +93,7 @@ func integer[T int | int64](into *T, least, most T) value {
 }
 
 func size[T int | int64](into *T, least, most T) value {
-	allowed := fmt.Sprintf("a size from %s to %s", humanize.IBytes(uint64(least)), humanize.IBytes(uint64(most)))
+	allowed := fmt.Sprintf("a size from %d bytes to %s", least, strings.Replace(humanize.IBytes(uint64(most)), ".0 ", "", 1))
 	v := checked(into, allowed+", such as 10M or 10MiB", func(s string) (T, bool) {
 		n, err := humanize.ParseBytes(s)
 		// humanize drops commas, which would read 1,5M as 15M.

@@ -1,0 +1,93 @@
+# Ships the log files of one application from a sidecar. Needs Kubernetes 1.29 or later.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: app-fluent-bit
+data:
+  fluent-bit.conf: |
+    [SERVICE]
+        Flush            1
+        storage.path     /var/lib/fluent-bit/storage
+        scheduler.cap    30
+        HTTP_Server      On
+        HTTP_Listen      0.0.0.0
+        HTTP_Port        2020
+
+    [INPUT]
+        Name             tail
+        Path             /var/log/app/*.log
+        Tag              app
+        DB               /var/lib/fluent-bit/tail.db
+        Read_from_Head   On
+        Refresh_Interval 5
+        storage.type     filesystem
+
+    [OUTPUT]
+        Name             kafka_go
+        Match            *
+        Workers          1
+        brokers          ${KAFKA_BROKERS}
+        topic            logs
+        key              {hostname}
+        compression      lz4
+        buffer_dir       /var/lib/fluent-bit/kafka
+        buffer_size      256MiB
+        # The emptyDir goes with the pod, so this is the backlog's last chance.
+        shutdown_timeout 40s
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: app
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: app
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: app
+    spec:
+      terminationGracePeriodSeconds: 60
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        fsGroup: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      initContainers:
+        - name: fluent-bit
+          restartPolicy: Always # a native sidecar starts before the application and stops after it
+          image: fluent-bit-kafka:latest # built from the Dockerfile
+          args: [-c, /etc/fluent-bit/fluent-bit.conf]
+          env:
+            - name: KAFKA_BROKERS
+              value: my-cluster-kafka-bootstrap.kafka:9092
+          livenessProbe:
+            httpGet: {path: /, port: 2020}
+            initialDelaySeconds: 10
+          resources:
+            requests: {cpu: 20m, memory: 64Mi}
+            limits: {cpu: 500m, memory: 256Mi}
+          securityContext:
+            readOnlyRootFilesystem: true
+            allowPrivilegeEscalation: false
+            capabilities:
+              drop: [ALL]
+          volumeMounts:
+            - {name: config, mountPath: /etc/fluent-bit, readOnly: true}
+            - {name: logs, mountPath: /var/log/app, readOnly: true}
+            - {name: state, mountPath: /var/lib/fluent-bit}
+      containers:
+        - name: app
+          image: busybox:1.37
+          command: [sh, -c, "while sleep 1; do date >> /var/log/app/app.log; done"]
+          volumeMounts:
+            - {name: logs, mountPath: /var/log/app}
+      volumes:
+        - name: config
+          configMap: {name: app-fluent-bit}
+        - name: logs
+          emptyDir: {}
+        - name: state
+          emptyDir: {sizeLimit: 1Gi}

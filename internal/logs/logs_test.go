@@ -1,0 +1,27 @@
+package logs
+
+import (
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestRepeatsAreHeldBackAndCounted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var lines []string
+		log := New(Info, func(_ Level, line string) { lines = append(lines, line) })
+		for i := range 2 * burst {
+			log.Warnf("same\n%s", "text")
+			log.Infof("number %d", i)
+			log.Debugf("hidden")
+		}
+		if len(lines) != 1+burst {
+			t.Fatalf("got %q", lines)
+		}
+		time.Sleep(window)
+		if log.Warnf("same\n%s", "text"); !slices.Contains(lines, "same text (15 similar messages were not shown)") {
+			t.Errorf("got %q", lines)
+		}
+	})
+}

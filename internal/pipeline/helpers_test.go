@@ -1,0 +1,121 @@
+package pipeline_test
+
+import (
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"kafka_go/internal/logs"
+	"kafka_go/internal/pipeline"
+	"kafka_go/internal/settings"
+	"kafka_go/internal/stats"
+	"kafka_go/test/rig"
+)
+
+type keys = rig.Keys
+
+func equal[T comparable](t testing.TB, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Fatalf("\n got %+v\nwant %+v", got, want)
+	}
+}
+
+// output is a pipeline with its log. At the end of the test its counts must reconcile.
+type output struct {
+	*pipeline.Pipeline
+	t     *testing.T
+	close func()
+
+	mu  sync.Mutex
+	log strings.Builder
+}
+
+func start(t *testing.T, cluster *rig.Cluster, given keys) *output {
+	t.Helper()
+	given = keys{
+		"brokers": cluster.Brokers(), "topic": "logs", "backoff_init": "5ms", "backoff_max": "100ms", "check_on_start": "off",
+		"shutdown_timeout": "200ms", "flush_timeout": "1m",
+	}.With(given)
+	s, err := settings.Load(settings.Section{Get: func(key string) string { return given[key] }})
+	rig.Check(t, err)
+	o := &output{t: t}
+	o.Pipeline, err = pipeline.Start(s, logs.New(logs.Debug, func(_ logs.Level, line string) {
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		o.log.WriteString(line + "\n")
+	}))
+	rig.Check(t, err)
+	o.close = sync.OnceFunc(o.Close)
+	t.Cleanup(func() {
+		o.close()
+		if t.Failed() || o.logged("internal error") {
+			t.Errorf("the log:\n%s", o.log.String())
+		}
+		status := o.Status()
+		equal(t, status.Total(stats.Accepted), status.Total(stats.Delivered)+status.Buffer.Records+status.Total(stats.DeadLettered)+status.Total(stats.Dropped))
+	})
+	return o
+}
+
+func (o *output) logged(text string) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return strings.Contains(o.log.String(), text)
+}
+
+func (o *output) awaitLog(text string) {
+	o.t.Helper()
+	rig.Eventually(o.t, text+" in the log", func() bool { return o.logged(text) })
+}
+
+func (o *output) flush(chunk []byte) pipeline.Verdict { return o.Begin("tag", chunk).Verdict() }
+
+// persist offers a chunk until it has a final verdict, as Fluent Bit does.
+func (o *output) persist(chunk []byte) (verdict pipeline.Verdict) {
+	o.t.Helper()
+	rig.Eventually(o.t, "a final verdict", func() bool {
+		verdict = o.flush(chunk)
+		return verdict != pipeline.Retry
+	})
+	return verdict
+}
+
+func (o *output) awaitPending(records int64) {
+	o.t.Helper()
+	rig.Eventually(o.t, "the backlog to shrink", func() bool { return o.Status().Buffer.Records <= records })
+}
+
+func (o *output) count(counter stats.Counter, topic string, reason stats.Reason) int64 {
+	return o.Status().Counts[stats.Series{Counter: counter, Topic: topic, Reason: reason}]
+}
+
+func clusterWith(t *testing.T, brokers int, partitions int32, topics ...string) *rig.Cluster {
+	t.Parallel()
+	return rig.StartFake(t, brokers, kfake.SeedTopics(partitions, topics...))
+}
+
+func refuse(cluster *rig.Cluster, code *kerr.Error, count int, partitions ...int32) *kfake.FaultHandle {
+	return cluster.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Topic: "logs", Partitions: partitions, Err: code, Count: count})
+}
+
+// refuseContent makes a topic refuse every batch that holds text, without saying which record it minds.
+func refuseContent(cluster *rig.Cluster, topic, text string) *kfake.FaultHandle {
+	return cluster.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Topic: topic, Err: kerr.InvalidRecord, Count: -1, When: func(request kmsg.Request) bool {
+		return strings.Contains(string(request.AppendTo(nil)), text)
+	}})
+}
+
+// inBothModes runs a test with the buffer in memory and on disk.
+func inBothModes(t *testing.T, test func(t *testing.T, mode keys)) {
+	t.Parallel()
+	t.Run("memory", func(t *testing.T) { test(t, nil) })
+	t.Run("disk", func(t *testing.T) { test(t, keys{"buffer_dir": t.TempDir(), "buffer_sync": "off"}) })
+}
+
+const moment = 50 * time.Millisecond

@@ -1,0 +1,216 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"kafka_go/test/rig"
+)
+
+var codecs = []string{"none", "gzip", "snappy", "lz4", "zstd"}
+
+func TestIndependentInstancesOnManyWorkers(t *testing.T) {
+	underEachHost(t, func(t *testing.T, start starter) {
+		f := newFixture(t, 3, nil)
+		var outputs []keys
+		levels := keys{"gzip": "9", "lz4": "3", "zstd": "7"}
+		for _, codec := range codecs {
+			f.CreateTopic(t, f.topic+codec, 3, nil)
+			outputs = append(outputs, f.output(keys{"topic": f.topic + codec, "compression": codec, "compression_level": levels[codec], "workers": "4"}))
+		}
+		host := start(t, outputs...).Ready()
+		for i := range 40 {
+			host.Send(fmt.Sprint("tag", i%7), rig.Numbered(500*i, 500*i+500))
+		}
+		for number, codec := range codecs {
+			equal(t, f.Read(t, f.topic+codec, 20_000)[0].Attrs.CompressionType(), uint8(number))
+		}
+		stop(t, host)
+		for _, codec := range codecs {
+			equal(t, f.Audit(t, f.topic+codec, 20_000).InAnyOrder(), rig.Audit{})
+		}
+	})
+}
+
+func TestFlushWithoutContext(t *testing.T) {
+	f := newFixture(t, 1, nil)
+	host := rig.StartTestHost(t, f.output(keys{"test_host_without_context": "on"})).Ready()
+	host.Send("tag", rig.Numbered(0, 10))
+	equal(t, f.expect(host, 10), rig.Audit{})
+}
+
+func TestDamagedChunkIsAnErrorAfterItsGoodRecords(t *testing.T) {
+	f := newFixture(t, 1, nil)
+	host := rig.StartTestHost(t, f.output(nil)).Ready()
+	host.Send("tag", append(rig.Numbered(0, 10), 0xc1, 0xc1))
+	host.Await("FLB_ERROR", 1)
+	equal(t, f.Count(t, f.topic), 10)
+	contains(t, host.Log(), "the 2 bytes from there on cannot be read")
+}
+
+func TestBadSettingsStopStartUp(t *testing.T) {
+	underEachHost(t, func(t *testing.T, start starter) {
+		host := start(t, keys{"brokers": "tls://bob:hunter2@127.0.0.1", "topic": "{a", "compression": "zip", "sasl_username": "bob"})
+		equal(t, host.Wait() != 0, true)
+		contains(t, host.Log(), `brokers "tls://127.0.0.1": credentials do not go in an address`, `compression "zip": want none, gzip, snappy, lz4 or zstd`,
+			"{a<-- here", "sasl_password: required by PLAIN")
+		equal(t, strings.Contains(host.Log(), "hunter2"), false)
+	})
+}
+
+func TestCheckOnStart(t *testing.T) {
+	underEachHost(t, func(t *testing.T, start starter) {
+		web := httptest.NewServer(nil)
+		defer web.Close()
+		output := keys{"brokers": web.Listener.Addr().String(), "topic": "logs", "shutdown_timeout": "0"}
+		failing := start(t, output.With(keys{"check_on_start": "fail"}))
+		equal(t, failing.Wait() != 0, true)
+		contains(t, failing.Log(), "this port is not Kafka: it speaks HTTP")
+
+		host := start(t, output).Ready()
+		host.Send("tag", rig.Numbered(0, 1))
+		host.Await("this port is not Kafka: it speaks HTTP", 2) // from the check, and from the writer
+		stop(t, host)
+	})
+}
+
+func TestExitWithADeadBrokerSaysWhatIsLeft(t *testing.T) {
+	underEachHost(t, func(t *testing.T, start starter) {
+		host := start(t, keys{"brokers": rig.FreeAddress(t), "topic": "logs", "shutdown_timeout": "300ms"}).Ready()
+		host.Send("tag", rig.Numbered(0, 25))
+		host.Await("Records are kept", 1)
+		stop(t, host)
+		contains(t, host.Log(), "Retry_Limit is lifted", "25 records (logs: 25) are not delivered. None was reported safe")
+		equal(t, strings.Count(host.Log(), "Records are kept"), 1) // repeats are held back
+	})
+}
+
+func TestHonorRetryLimit(t *testing.T) {
+	underEachHost(t, func(t *testing.T, start starter) {
+		host := start(t, keys{"brokers": rig.FreeAddress(t), "topic": "logs", "honor_retry_limit": "on"}).Ready()
+		host.Send("tag", rig.Numbered(0, 1))
+		host.Await("cannot be retried", 1)
+	})
+}
+
+// With default settings, lost acks, leader moves and an outage that overflows the buffer.
+func TestOutageThatOverflowsTheBuffer(t *testing.T) {
+	underEachHost(t, func(t *testing.T, start starter) {
+		f := newFixture(t, 6, nil)
+		outage, output := 3*time.Second, f.output(keys{"key_field": "k", "buffer_size": "2M"})
+		chunks, size := 20, 1000
+		if rig.ApacheLibs() != "" {
+			outage, output, chunks, size = time.Minute, f.output(keys{"key_field": "k"}), 100, 5000
+		}
+		host := start(t, output).Ready()
+		sent := 0
+		send := func() {
+			host.Send("tag", rig.Numbered(sent, sent+size))
+			sent += size
+		}
+		for range 5 {
+			f.Each((*rig.Proxy).LoseAcks)
+			if send(); f.Fake != nil {
+				f.Fake.ShufflePartitionLeaders()
+			}
+			f.AwaitCount(t, f.topic, sent)
+		}
+		equal(t, f.Proxies[0].LostAcks.Load() > 0 || f.Fake != nil, true)
+		equal(t, f.Audit(t, f.topic, sent), rig.Audit{}) // the buffer has accepted these in order
+
+		f.Each((*rig.Proxy).Down)
+		for range chunks {
+			send()
+			time.Sleep(outage / time.Duration(chunks))
+		}
+		host.Await("the buffer is full", 1)
+		f.Each((*rig.Proxy).Up)
+		equal(t, f.expect(host, sent).InAnyOrder(), rig.Audit{})
+	})
+}
+
+func TestTailOfAMillionLines(t *testing.T) {
+	needFluentBit(t)
+	lines := 50_000
+	if rig.ApacheLibs() != "" {
+		lines = 1_000_000
+	}
+	var text strings.Builder
+	for n := range lines {
+		text.WriteString(rig.NumberedLine(n) + "\n")
+	}
+	path := rig.WriteFile(t, t.TempDir(), "app.log", text.String())
+	for _, codec := range codecs {
+		t.Run(codec, func(t *testing.T) {
+			f := newFixture(t, 6, nil)
+			host := rig.StartFluentBit(t, rig.Setup{
+				Inputs:  []keys{{"name": "tail", "path": path, "read_from_head": "on"}},
+				Outputs: []keys{f.output(keys{"format": "raw", "compression": codec})},
+			})
+			equal(t, f.expect(host, lines).InAnyOrder(), rig.Audit{})
+		})
+	}
+}
+
+func TestFluentBitRefusals(t *testing.T) {
+	needFluentBit(t)
+	t.Parallel()
+	output, dir := keys{"brokers": rig.FreeAddress(t), "topic": "logs"}, t.TempDir()
+	for want, more := range map[string]keys{"does not support TLS": {"tls": "on"}, "unknown configuration property 'topik'": {"topik": "x"}} {
+		if version, _ := exec.Command(rig.FluentBit(), "--version").Output(); more["topik"] != "" && string(version) < "Fluent Bit v5.1.1" {
+			continue
+		}
+		host := rig.StartFluentBit(t, rig.Setup{Outputs: []keys{output.With(more)}})
+		equal(t, host.Wait() != 0, true)
+		contains(t, host.Log(), want)
+	}
+
+	logFile := filepath.Join(dir, "log")
+	awaitInFile := func(text string) {
+		rig.Eventually(t, text, func() bool {
+			log, _ := os.ReadFile(logFile)
+			return strings.Contains(string(log), text)
+		})
+	}
+	rig.StartFluentBit(t, rig.Setup{Service: keys{"daemon": "on", "log_file": logFile}, Outputs: []keys{output}})
+	awaitInFile("Set Daemon Off")
+	// This line comes from one of Go's own threads.
+	rig.StartFluentBit(t, rig.Setup{Service: keys{"log_file": logFile}, Outputs: []keys{output}})
+	awaitInFile("start-up check: tcp")
+}
+
+func TestWorkersAreRecommendedOnce(t *testing.T) {
+	needFluentBit(t)
+	f := newFixture(t, 1, nil)
+	host := rig.StartFluentBit(t, rig.Setup{Outputs: []keys{f.output(keys{"workers": "0", "alias": "none"}), f.output(keys{"alias": "one"})}}).Ready()
+	for i := range 3 {
+		host.Send(fmt.Sprint(i), rig.Numbered(i, i+1))
+	}
+	f.AwaitCount(t, f.topic, 6)
+	stop(t, host)
+	equal(t, strings.Count(host.Log(), "set workers 1"), 1)
+	contains(t, host.Log(), "[output:kafka_go:none] flushes wait")
+}
+
+func TestOlderFluentBit(t *testing.T) {
+	binary := os.Getenv("FLUENT_BIT_OLD")
+	if binary == "" {
+		t.Skip("needs an older Fluent Bit named by FLUENT_BIT_OLD")
+	}
+	f := newFixture(t, 3, nil)
+	host := rig.StartFluentBit(t, rig.Setup{Binary: binary, Outputs: []keys{f.output(nil)}}).Ready()
+	host.Send("tag", rig.Numbered(0, 1000))
+	rig.Eventually(t, "metrics", func() bool { return metric(host.Metrics(), "delivered_records_total") == 1000 })
+	host.Reload()
+	f.Each((*rig.Proxy).Down)
+	host.Send("tag", rig.Numbered(1000, 2000))
+	host.Await("failed to flush chunk", 3) // more than Retry_Limit's default allows
+	f.Each((*rig.Proxy).Up)
+	equal(t, f.expect(host, 2000).InAnyOrder(), rig.Audit{})
+}
