@@ -91,10 +91,12 @@ const char *host_output_name(struct host_output output) {
     return name == NULL ? NULL : name(output.instance);
 }
 
-bool host_lift_retry_limit(struct host_output output) {
+bool host_set_property(void *instance, const char *key, const char *value) {
     int (*set)(void *, const char *, const char *) = dlsym(RTLD_DEFAULT, "flb_output_set_property");
-    return set != NULL && set(output.instance, "retry_limit", "no_limits") == 0;
+    return set != NULL && set(instance, key, value) == 0;
 }
+
+bool host_lift_retry_limit(struct host_output output) { return host_set_property(output.instance, "retry_limit", "no_limits"); }
 
 bool host_logs_at(struct host_output output, int level) { return output.api->output_log_check(output.instance, level) != 0; }
 

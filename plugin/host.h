@@ -45,10 +45,15 @@ void host_key_list_set(void *list, size_t index, char *name, char *description);
 void host_register_keys(void *definition, void *list);
 struct host_output host_output_of(struct host_init *init);
 const char *host_output_name(struct host_output output);
+bool host_set_property(void *instance, const char *key, const char *value);
 bool host_lift_retry_limit(struct host_output output);
 bool host_logs_at(struct host_output output, int level);
 void host_log(struct host_output output, int level, const char *text);
 uintptr_t host_thread(void);
+
+// workers.c
+int workers_hold_back(struct host_output output, int version);
+void workers_start(struct host_output output, int count);
 
 // signals.c
 void signals_save(void);

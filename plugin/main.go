@@ -29,6 +29,7 @@ func main() {}
 const firstWithKeyList = 50101
 
 type registration struct {
+	hostVersion       C.int
 	name, description *C.char
 	keys              unsafe.Pointer // nil if the host cannot take them
 }
@@ -38,7 +39,7 @@ var registered = sync.OnceValue(func() registration {
 	C.signals_save()
 	hostVersion := C.host_version()
 	C.sleep_prepare(hostVersion)
-	r := registration{name: C.CString(settings.PluginName), description: C.CString("Apache Kafka (kafka_go " + version.Version + ")")}
+	r := registration{hostVersion: hostVersion, name: C.CString(settings.PluginName), description: C.CString("Apache Kafka (kafka_go " + version.Version + ")")}
 	if hostVersion >= firstWithKeyList {
 		keys := settings.Keys()
 		r.keys = C.host_key_list_new(C.size_t(len(keys)))
@@ -72,8 +73,22 @@ func kafkaGoInit(init *C.struct_host_init) (result C.int) {
 	if !o.start(func(key string) string { return flb.FLBPluginConfigKey(unsafe.Pointer(init), key) }) {
 		return flb.FLB_ERROR
 	}
+	o.heldWorkers = C.workers_hold_back(o.host, registered().hostVersion)
 	init.context.remote_context = C.uintptr_t(running.add(o))
 	return flb.FLB_OK
+}
+
+// FLBPluginOutputPreRun is called once for each output when all have started, and is not told which.
+//
+//export FLBPluginOutputPreRun
+func FLBPluginOutputPreRun(_ C.int) C.int {
+	for _, o := range running.all() {
+		if o.heldWorkers > 0 {
+			C.workers_start(o.host, o.heldWorkers)
+			o.heldWorkers = 0
+		}
+	}
+	return 0
 }
 
 // waitingFlush is a flush whose coroutine is asleep.

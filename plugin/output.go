@@ -36,6 +36,7 @@ type output struct {
 	log          *logs.Logger
 	pipeline     *pipeline.Pipeline
 	engineThread C.uintptr_t
+	heldWorkers  C.int // see workers.c
 	recommended  sync.Once
 	stopping     chan struct{}
 	reporter     sync.WaitGroup

@@ -147,6 +147,12 @@ func (d *draft) translateValue() {
 	if d.given("raw_log_key") {
 		d.translate("raw_log_key", "line_key", d.values["raw_log_key"])
 	}
+	for _, key := range []string{"gelf_host_key", "gelf_timestamp_key"} {
+		if d.given(key) {
+			d.warn(key, "it is ignored, as the built-in output ignores it; it works in a section that has topic in place of topics")
+			delete(d.values, key)
+		}
+	}
 	if d.given("queue_full_retries") {
 		d.warn("queue_full_retries", "it is ignored; a full buffer makes Fluent Bit retry the chunk")
 	}

@@ -39,9 +39,10 @@ func main() {
 		b.tuneLinger(kubernetesInput)
 	}
 	var rows []*row
+	all := b.rows()
 	fmt.Print("\n| Case | null, ns | built-in, ns | kafka_go, ns | Times cheaper | Records/s, built-in | Records/s, kafka_go | Bytes, against built-in | Target | Result |\n")
 	fmt.Println("|---|--:|--:|--:|--:|--:|--:|--:|---|---|")
-	for _, r := range b.rows() {
+	for _, r := range all {
 		if chosen.MatchString(r.name) {
 			b.alternate(r.trials())
 			r.print()

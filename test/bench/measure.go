@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -27,6 +28,9 @@ func (b *bench) builtin(keys rig.Keys) contender {
 	}.With(keys))
 }
 
+// peerWithZstd is a Fluent Bit whose librdkafka has zstd, which the official build's lacks.
+var peerWithZstd = os.Getenv("FLUENT_BIT_WITH_ZSTD")
+
 // onDisk, as the value of buffer_dir, stands for a new directory.
 const onDisk = "new"
 
@@ -50,8 +54,16 @@ func (c contender) start(t rig.T, s *sink, setup rig.Setup) *rig.Host {
 		}
 	}
 	setup.Outputs, setup.WithoutPlugin = []rig.Keys{keys}, keys["name"] != "kafka_go"
+	if keys["rdkafka.compression.type"] == "zstd" {
+		setup.Binary = peerWithZstd
+	}
 	setup.Service = rig.Keys{"http_server": "off"}.With(setup.Service)
-	return rig.StartFluentBit(t, setup).Ready()
+	host := rig.StartFluentBit(t, setup).Ready()
+	// It would go on without the property, and the comparison would mean nothing.
+	if _, complaint, found := strings.Cut(host.Log(), "cannot configure"); found {
+		t.Fatalf("the built-in output cannot configure%s", strings.SplitN(complaint, "\n", 2)[0])
+	}
+	return host
 }
 
 // sample is one run, or the median of several.

@@ -49,6 +49,10 @@ func (b *bench) rows() []*row {
 	var rows []*row
 	inputs := []*workload{kubernetesInput, plainInput, nestedInput}
 	for _, codec := range []string{"none", "snappy", "lz4", "zstd", "gzip"} {
+		if codec == "zstd" && peerWithZstd == "" {
+			fmt.Println("The zstd rows are left out: name a Fluent Bit built with -DWITH_ZSTD=ON in FLUENT_BIT_WITH_ZSTD.")
+			continue
+		}
 		for _, input := range inputs {
 			r := b.row(input.name+", "+codec, input, network{}, rig.Keys{"rdkafka.compression.type": codec}, rig.Keys{"compression": codec}, 4, 2)
 			if codec == "none" {

@@ -184,6 +184,8 @@ func TestTwentyReloadsLeakNothing(t *testing.T) {
 	equal(t, f.expect(host, 20_000), rig.Audit{})
 	equal(t, f.Audit(t, other, 20_000), rig.Audit{})
 
+	equal(t, strings.Count(host.Log(), "worker #0 started"), strings.Count(host.Log(), "worker #0 stopped"))
+
 	released := regexp.MustCompile(`released: goroutines=(\d+) heap_bytes=(\d+)`).FindAllStringSubmatch(host.Log(), -1)
 	growth := func(field int) int {
 		first, _ := strconv.Atoi(released[1][field])

@@ -61,7 +61,8 @@ func newExample(t *testing.T, name string) *example {
 	port := func(address string) string { return strings.TrimPrefix(address, "127.0.0.1:") }
 	e.text = strings.NewReplacer(
 		"/var/", e.root+"/var/", "/etc/kafka", e.root+"/etc/kafka", "kube.var.", "kube"+strings.ReplaceAll(e.root, "/", ".")+".var.",
-		"0.0.0.0", "127.0.0.1", "2020", port(rig.FreeAddress(t)), "24224", port(e.forward), "https://kubernetes.default.svc:443", kubernetesAPI.URL,
+		"0.0.0.0", "127.0.0.1", "2020", port(rig.FreeAddress(t)), "24224", port(e.forward),
+		"https://kubernetes.default.svc:443", kubernetesAPI.URL+"\n    Kube_Token_File "+rig.WriteFile(t, e.root, "token", "token"),
 	).Replace(configIn(t, name))
 	if e.path = "fluent-bit.conf"; name == "fluent-bit.yaml.example" {
 		e.path = "fluent-bit.yaml"

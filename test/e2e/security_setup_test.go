@@ -48,7 +48,8 @@ func newSecurity(t rig.T) *security {
 	tokens := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		if id, secret, _ := r.BasicAuth(); id != "shipper" || secret != clientSecret || r.FormValue("scope") != "logs" {
-			http.Error(w, fmt.Sprintf(`{"error":"invalid_client","error_description":%q}`, secret), http.StatusUnauthorized)
+			w.WriteHeader(http.StatusUnauthorized)
+			_, _ = fmt.Fprintf(w, `{"error":"invalid_client","error_description":%q}`, secret)
 			return
 		}
 		_, _ = fmt.Fprintf(w, `{"access_token":%q,"token_type":"bearer","expires_in":20}`, s.token(t, 20*time.Second))

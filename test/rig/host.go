@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/tinylib/msgp/msgp"
 )
@@ -148,9 +149,9 @@ func (h *Host) Ready() *Host {
 // Send hands the host a chunk. Fluent Bit may join it to others with the same tag.
 func (h *Host) Send(tag string, chunk []byte) {
 	h.t.Helper()
-	var head []byte
+	var head, options []byte
 	if h.IsReal() {
-		head = msgp.AppendBytesHeader(msgp.AppendString([]byte{0x92}, tag), uint32(len(chunk)))
+		head, options = msgp.AppendBytesHeader(msgp.AppendString([]byte{0x93}, tag), uint32(len(chunk))), []byte("\x81\xadfluent_signal\x00")
 	} else {
 		head = append(binary.NativeEndian.AppendUint32(binary.NativeEndian.AppendUint32(nil, uint32(len(tag))), uint32(len(chunk))), tag...)
 	}
@@ -160,7 +161,7 @@ func (h *Host) Send(tag string, chunk []byte) {
 		h.t.Cleanup(func() { _ = conn.Close() })
 		h.input = conn
 	}
-	_, err := (&net.Buffers{head, chunk}).WriteTo(h.input)
+	_, err := (&net.Buffers{head, chunk, options}).WriteTo(h.input)
 	Check(h.t, err)
 }
 
@@ -193,15 +194,15 @@ func (h *Host) Stop() int {
 // Reload has Fluent Bit read its configuration again, with these outputs if any are given.
 func (h *Host) Reload(outputs ...Keys) {
 	h.t.Helper()
-	const done = "successful reload done"
 	h.Ingested()
 	if outputs != nil {
 		h.setup.Outputs = outputs
 		h.writeConfig(h.t)
 	}
-	before := strings.Count(h.Log(), done)
+	before := strings.Count(h.Log(), fluentBitStarted)
 	h.Signal(syscall.SIGHUP)
-	h.Await(done, before+1)
+	h.Await(fluentBitStarted, before+1)
+	time.Sleep(200 * time.Millisecond) // a second SIGHUP before the first is quite done ends the process
 }
 
 // Metrics returns Fluent Bit's Prometheus page, which is up to a second old, or "" if it has none yet.
