@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math"
+	"slices"
 	"time"
 )
 
@@ -40,7 +41,7 @@ type memo struct {
 }
 
 func (m *memo) reset(key, value []byte) {
-	*m = memo{key: key, value: value, filtered: m.filtered[:0], member: m.member[:0]}
+	m.key, m.value, m.hasFiltered, m.member = key, value, false, m.member[:0]
 }
 
 type eventTime struct {
@@ -100,12 +101,19 @@ func (r *chunkReader) next() bool {
 
 // readEventHeader reads `time` or `[time, metadata]`.
 func (r *chunkReader) readEventHeader(b []byte) (rest []byte, ok bool) {
+	// Nearly every event starts [[ext 0 time, {}], with the empty map in its longest or shortest form.
+	const usualStart, longEmptyMap = "\x92\xd7\x00", "\xdf\x00\x00\x00\x00"
+	r.record.metadata = nil
+	if len(b) >= 16 && string(b[:3]) == usualStart && (b[11] == 0x80 || string(b[11:16]) == longEmptyMap) {
+		r.record.time, ok = extensionTime(b[2:11])
+		_, rest = header(b[11:])
+		return rest, ok
+	}
 	size := skip(b)
 	if size < 0 {
 		return nil, false
 	}
 	stamp := b[:size]
-	r.record.metadata = nil
 	if kindOf(stamp) == kindArray {
 		count, items := header(stamp)
 		if count != 2 {
@@ -163,17 +171,17 @@ func (r *chunkReader) readFields(b []byte) (rest []byte, ok bool) {
 	fields := r.record.fields[:0]
 	r.used, r.json.names = 0, r.json.names[:0]
 	for range count {
-		size := skip(b)
+		size := sizeOf(b)
 		if size < 0 || size == len(b) {
 			return nil, false
 		}
-		fields = append(fields, field{})
+		fields = slices.Grow(fields, 1)[:len(fields)+1]
 		f := &fields[len(fields)-1]
-		f.key, b = b[:size], b[size:]
+		f.key, f.memo, b = b[:size], nil, b[size:]
 		f.name = r.json.keyName(f.key)
 		if kindOf(b) == kindMap {
 			size = r.readMapField(f, b)
-		} else if size = skip(b); size > 0 {
+		} else if size = sizeOf(b); size > 0 {
 			f.value = b[:size]
 		}
 		if size < 0 {

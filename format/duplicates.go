@@ -41,13 +41,13 @@ func fingerprint(name []byte) uint32 {
 // note records a member whose key is at [keyStart, keyEnd) and ends in name, escaped, from nameStart on.
 func (w *jsonWriter) note(o *object, name []byte, keyStart, nameStart, keyEnd int) {
 	print := fingerprint(name)
-	bit := uint64(1) << (print >> 26)
+	pattern := uint64(1)<<(print>>26) | uint64(1)<<(print>>20&63)
 	if keyEnd-nameStart != len(name) {
 		o.suspect = true // different invalid bytes may have become the same text
-	} else if o.prints&bit != 0 && !o.suspect {
+	} else if o.prints&pattern == pattern && !o.suspect {
 		o.suspect = mayHold(w.members[o.first:], print)
 	}
-	o.prints |= bit
+	o.prints |= pattern
 	w.members = append(w.members, member{keyStart: keyStart, keyEnd: keyEnd, print: print})
 }
 
@@ -65,9 +65,15 @@ func mayHold(members []member, print uint32) bool {
 
 // dropRepeats removes every member of o that a later one replaces, and forgets o.
 func (w *jsonWriter) dropRepeats(dst []byte, o *object) []byte {
-	members := w.members[o.first:]
+	if o.suspect {
+		dst = w.compact(dst, w.members[o.first:])
+	}
 	w.members = w.members[:o.first]
-	if !o.suspect || !w.markRepeats(dst, members) {
+	return dst
+}
+
+func (w *jsonWriter) compact(dst []byte, members []member) []byte {
+	if !w.markRepeats(dst, members) {
 		return dst
 	}
 	kept := members[0].keyStart - 1

@@ -25,6 +25,10 @@ type jsonWriter struct {
 
 // value appends the first value of src, found inside depth containers, and returns the rest of src.
 func (w *jsonWriter) value(dst, src []byte, depth int) (out, rest []byte) {
+	if isShortString(src[0]) {
+		end := 1 + int(src[0]&0x1f)
+		return appendString(dst, src[1:end]), src[end:]
+	}
 	size, body := header(src)
 	switch k := kindOf(src); {
 	case k == kindString:
@@ -129,6 +133,9 @@ func appendScalar(dst, src []byte) []byte {
 	case kindBool:
 		return strconv.AppendBool(dst, src[0] == 0xc3)
 	case kindInt:
+		if src[0] < 10 {
+			return append(dst, '0'+src[0])
+		}
 		n, _, _ := msgp.ReadInt64Bytes(src)
 		return strconv.AppendInt(dst, n, 10)
 	case kindUint:

@@ -2,33 +2,65 @@ package format
 
 import (
 	"encoding/binary"
-	"math/bits"
+	"fmt"
 	"slices"
 	"unicode/utf8"
 	"unsafe"
 )
 
-const (
-	word      = 8
-	eachByte  = 0x0101010101010101
-	highBits  = 0x80 * eachByte
-	hexDigits = "0123456789abcdef"
+// Strings are most of what is written, so they are copied a word at a time. That reads into
+// the spare capacity of the source, and writes into that of the destination.
 
-	// stringSlack is the room kept past a string: a whole word, after the longest escape.
-	stringSlack = 2 * word
+const (
+	word     = 8
+	eachByte = 0x0101010101010101
+	highBits = 0x80 * eachByte
+
+	// stringSlack is the room kept past a string: enough for a word of the longest escapes.
+	stringSlack = word * word
 )
 
-var shortEscapes = [utf8.RuneSelf]byte{'"': '"', '\\': '\\', '\b': 'b', '\f': 'f', '\n': 'n', '\r': 'r', '\t': 't'}
+// escapes holds each byte's text in JSON, with the text's length in the top byte.
+var escapes = func() (table [256]uint64) {
+	short := map[int]string{'"': `\"`, '\\': `\\`, '\b': `\b`, '\f': `\f`, '\n': `\n`, '\r': `\r`, '\t': `\t`}
+	for c := range table {
+		text := []byte{byte(c)}
+		if short[c] != "" {
+			text = []byte(short[c])
+		} else if c < ' ' {
+			text = fmt.Appendf(nil, `\u%04x`, c)
+		}
+		entry := [word]byte{word - 1: byte(len(text))}
+		copy(entry[:], text)
+		table[c] = binary.LittleEndian.Uint64(entry[:])
+	}
+	return table
+}()
+
+func escapedSize(c byte) int { return int(escapes[c] >> 56) }
+
+// leadingBytes[n] masks the first n bytes of two words.
+var leadingBytes = func() (masks [2*word + 1][2]uint64) {
+	for n := range masks {
+		masks[n] = [2]uint64{1<<(8*min(n, word)) - 1, 1<<(8*max(n-word, 0)) - 1}
+	}
+	return masks
+}()
 
 // unsafeBytes sets the high bit of the lowest byte of w that is a quote, a backslash, a control
-// character or not ASCII. Bits above that one mean nothing.
+// character or not ASCII. Bits above that one mean nothing. Flipping bit 1 puts the quote next to
+// the control characters, and any byte that is not ASCII keeps its high bit in one term or the other.
 func unsafeBytes(w uint64) uint64 {
-	return ((w - 0x20*eachByte) | ((w ^ '"'*eachByte) - eachByte) | ((w ^ '\\'*eachByte) - eachByte) | w) & highBits
+	return (((w ^ 0x02*eachByte) - 0x21*eachByte) | ((w ^ '\\'*eachByte) - eachByte)) & highBits
 }
 
-// wordAt is b[at:at+8] without the bounds check, for callers that have checked b's capacity.
-func wordAt(b []byte, at int) []byte {
-	return (*[word]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(b)), at))[:]
+// loadWord and storeWord have no bounds checks: their callers check the capacity.
+func loadWord(b []byte, at int) uint64 {
+	return binary.LittleEndian.Uint64((*[word]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(b)), at))[:])
+}
+
+func storeWord(b []byte, at int, w uint64) {
+	binary.LittleEndian.PutUint64((*[word]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(b)), at))[:], w)
 }
 
 // appendString appends s as a JSON string.
@@ -36,72 +68,81 @@ func appendString(dst, s []byte) []byte {
 	return append(appendEscaped(append(dst, '"'), s), '"')
 }
 
-// appendEscaped appends the inside of a JSON string. It copies a word at a time, and may read
-// into the spare capacity of s and write into that of dst.
+// appendEscaped appends the inside of a JSON string.
 func appendEscaped(dst, s []byte) []byte {
-	if cap(dst)-len(dst) < len(s)+stringSlack {
-		dst = slices.Grow(dst, len(s)+stringSlack)
-	}
-	start, done := len(dst), 0
-	for done+word <= cap(s) {
-		w := binary.LittleEndian.Uint64(wordAt(s, done))
-		binary.LittleEndian.PutUint64(wordAt(dst, start+done), w)
-		if found := unsafeBytes(w); found != 0 {
-			done += bits.TrailingZeros64(found) / 8
-			break
-		}
-		if done += word; done >= len(s) {
-			break
+	// Most keys and many values fit in two words.
+	if len(s) <= 2*word && cap(s) >= 2*word && cap(dst)-len(dst) >= 2*word {
+		low, high := loadWord(s, 0), loadWord(s, word)
+		if mask := &leadingBytes[len(s)]; unsafeBytes(low)&mask[0]|unsafeBytes(high)&mask[1] == 0 {
+			storeWord(dst, len(dst), low)
+			storeWord(dst, len(dst)+word, high)
+			return dst[:len(dst)+len(s)]
 		}
 	}
-	if done >= len(s) {
-		return dst[:start+len(s)]
-	}
-	return appendEscapedRest(dst[:start+done], s[done:])
+	return appendEscapedLong(dst, s)
 }
 
-// appendEscapedRest goes on where plain copying had to stop. dst has room for s and stringSlack.
-func appendEscapedRest(dst, s []byte) []byte {
-	for at := 0; at < len(s); {
-		c := s[at]
-		switch {
-		case c >= utf8.RuneSelf:
-			if end := at + validRunes(s[at:]); end > at {
-				dst, at = append(dst, s[at:end]...), end
-				continue
+// appendEscapedLong moves through s in fixed steps, so that no load waits on the word before it.
+func appendEscapedLong(dst, s []byte) []byte {
+	dst = slices.Grow(dst, len(s)+stringSlack)
+	start, end, whole := len(dst), len(dst), len(s)&^(word-1)
+	var seen uint64
+	for at := 0; at <= whole; at += word {
+		var w uint64
+		for ; at < whole; at, end = at+word, end+word {
+			if w = loadWord(s, at); unsafeBytes(w) != 0 {
+				break
 			}
-			dst = append(dst, "\uFFFD"...)
-		case shortEscapes[c] != 0:
-			dst = append(dst, '\\', shortEscapes[c])
-		case c < ' ':
-			dst = append(dst, '\\', 'u', '0', '0', hexDigits[c>>4], hexDigits[c&0x0f])
-		case at+word > len(s):
-			dst, at = append(dst, c), at+1
-			continue
-		default:
-			w := binary.LittleEndian.Uint64(wordAt(s, at))
-			binary.LittleEndian.PutUint64(wordAt(dst, len(dst)), w)
-			plain := bits.TrailingZeros64(unsafeBytes(w)) / 8
-			dst, at = dst[:len(dst)+plain], at+plain
-			continue
+			storeWord(dst, end, w)
 		}
-		at++
-		dst = slices.Grow(dst, len(s)-at+stringSlack)
+		if at == whole {
+			if w = lastWord(s[at:]); unsafeBytes(w) == 0 {
+				storeWord(dst, end, w)
+				end += word
+				break
+			}
+		}
+		seen |= w
+		dst = slices.Grow(dst[:end], len(s)-at+stringSlack)
+		end = storeEscapes(dst, end, w)
 	}
-	return dst
+	if seen&highBits != 0 && !utf8.Valid(s) {
+		return appendRepaired(dst[:start], s)
+	}
+	return dst[:end-(whole+word-len(s))]
 }
 
-// validRunes returns the length of the run of valid multi-byte characters that starts s.
-func validRunes(s []byte) int {
-	at := 0
-	for at < len(s) && s[at] >= utf8.RuneSelf {
-		_, size := utf8.DecodeRune(s[at:])
-		if size == 1 {
-			break
+// lastWord pads fewer than eight bytes with spaces.
+func lastWord(s []byte) uint64 {
+	if cap(s) < word {
+		var padded [word]byte
+		s = padded[:copy(padded[:], s)]
+	}
+	mask := leadingBytes[len(s)][0]
+	return loadWord(s, 0)&mask | ' '*eachByte&^mask
+}
+
+func storeEscapes(dst []byte, end int, w uint64) int {
+	for range word / 2 {
+		first, second := escapes[byte(w)], escapes[byte(w>>8)]
+		storeWord(dst, end, first)
+		storeWord(dst, end+int(first>>56), second)
+		end, w = end+int(first>>56)+int(second>>56), w>>16
+	}
+	return end
+}
+
+// appendRepaired is appendEscaped with U+FFFD for each byte that is not UTF-8.
+func appendRepaired(dst, s []byte) []byte {
+	valid := 0
+	for at := 0; at < len(s); {
+		r, size := utf8.DecodeRune(s[at:])
+		if r == utf8.RuneError && size == 1 {
+			dst, valid = append(appendEscaped(dst, s[valid:at]), "\uFFFD"...), at+1
 		}
 		at += size
 	}
-	return at
+	return appendEscaped(dst, s[valid:])
 }
 
 // stringEnd returns the index just past the JSON string that opens at text[start].

@@ -144,13 +144,16 @@ func skip(b []byte) int {
 
 // cut splits the first value off b.
 func cut(b []byte) (value, rest []byte) {
-	var size int
-	if isShortString(b[0]) {
-		size = 1 + int(b[0]&0x1f)
-	} else {
-		size = skip(b)
-	}
+	size := sizeOf(b)
 	return b[:size], b[size:]
+}
+
+// sizeOf is skip, without the call for a short string.
+func sizeOf(b []byte) int {
+	if len(b) > 0x20 && b[0]&0xe0 == 0xa0 {
+		return 1 + int(b[0]&0x1f)
+	}
+	return skip(b)
 }
 
 // stringOf returns a value's text, if it is a string or binary.

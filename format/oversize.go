@@ -48,11 +48,7 @@ func cutPiece(value []byte, room int, asJSON bool) (piece, rest []byte) {
 	}
 	end := 0
 	for room -= len(pieceOpen + pieceClose); end < len(value); end++ {
-		// Our JSON holds no control character that lacks a short escape.
-		if room--; value[end] < utf8.RuneSelf && shortEscapes[value[end]] != 0 {
-			room--
-		}
-		if room < 0 {
+		if room -= escapedSize(value[end]); room < 0 {
 			break
 		}
 	}

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"slices"
 	"strconv"
 	"unicode"
 	"unicode/utf8"
@@ -38,6 +39,9 @@ func (e *encoder) appendSeverity(dst []byte, fields []field) []byte {
 // appendLowered appends the text in the scratch space as a lower-case JSON string.
 func (e *encoder) appendLowered(dst []byte) []byte {
 	size := len(e.scratch)
+	if !slices.ContainsFunc(e.scratch, func(c byte) bool { return c >= 'A' && c <= 'Z' || c >= utf8.RuneSelf }) {
+		return appendString(dst, e.scratch)
+	}
 	for _, r := range viewString(e.scratch) {
 		e.scratch = utf8.AppendRune(e.scratch, unicode.ToLower(r))
 	}

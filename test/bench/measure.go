@@ -76,13 +76,13 @@ type sample struct {
 
 // trial is one thing to measure. Rows share the trials that they have in common.
 type trial struct {
-	input   *workload
+	input   *feed
 	network network
 	output  contender
 	samples []sample
 }
 
-func (b *bench) trial(input *workload, n network, output contender) *trial {
+func (b *bench) trial(input *feed, n network, output contender) *trial {
 	key := fmt.Sprint(input.name, n, output)
 	if b.trials[key] == nil {
 		b.trials[key] = &trial{input: input, network: n, output: output}
@@ -163,7 +163,7 @@ func (b *bench) alternate(trials []*trial) {
 }
 
 // tuneLinger picks the linger at which the built-in output is cheapest.
-func (b *bench) tuneLinger(input *workload) {
+func (b *bench) tuneLinger(input *feed) {
 	var report []string
 	best, lingers, trials := 0, []string{"5", "50", "200"}, []*trial(nil)
 	for _, b.linger = range lingers {

@@ -2,10 +2,10 @@ package main
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"time"
 
 	"kafka_go/test/rig"
+	"kafka_go/test/workload"
 )
 
 // row compares kafka_go with the built-in output on one case.
@@ -28,26 +28,26 @@ func (r *row) trials() []*trial {
 
 func (r *row) outputCPU(of *trial) float64 { return of.median().cpu - r.null.median().cpu }
 
-func (b *bench) row(name string, input *workload, n network, peerKeys, ourKeys rig.Keys, cheaper, faster float64) *row {
+func (b *bench) row(name string, input *feed, n network, peerKeys, ourKeys rig.Keys, cheaper, faster float64) *row {
 	return &row{
 		name: name, cheaper: cheaper, faster: faster, null: b.trial(input, network{}, null()),
 		peer: b.trial(input, n, b.builtin(peerKeys)), ours: b.trial(input, n, ours(ourKeys)),
 	}
 }
 
-func bulk(name string, records, perSend, tags int, generate func(*rand.Rand, int, int) string) *workload {
-	return &workload{name: name, records: records, perSend: perSend, tags: tags, generate: generate}
+func bulk(name string, records, perSend, tags int, generate workload.Generator) *feed {
+	return &feed{name: name, records: records, perSend: perSend, tags: tags, generate: generate}
 }
 
 var (
-	kubernetesInput = bulk("Kubernetes", 300_000, 1000, pods, kubernetes)
-	plainInput      = bulk("plain line", 1_000_000, 4000, 1, plainLine)
-	nestedInput     = bulk("nested JSON", 300_000, 2000, 1, nestedJSON)
+	kubernetesInput = bulk("Kubernetes", 300_000, 1000, workload.Pods, workload.Kubernetes)
+	plainInput      = bulk("plain line", 1_000_000, 4000, 1, workload.PlainLine)
+	nestedInput     = bulk("nested JSON", 300_000, 2000, 1, workload.NestedJSON)
 )
 
 func (b *bench) rows() []*row {
 	var rows []*row
-	inputs := []*workload{kubernetesInput, plainInput, nestedInput}
+	inputs := []*feed{kubernetesInput, plainInput, nestedInput}
 	for _, codec := range []string{"none", "snappy", "lz4", "zstd", "gzip"} {
 		if codec == "zstd" && peerWithZstd == "" {
 			fmt.Println("The zstd rows are left out: name a Fluent Bit built with -DWITH_ZSTD=ON in FLUENT_BIT_WITH_ZSTD.")
@@ -66,15 +66,11 @@ func (b *bench) rows() []*row {
 	for _, input := range inputs {
 		rows = append(rows, b.row(input.name+", disk buffer", input, network{}, nil, rig.Keys{"buffer_dir": onDisk}, 2, 0))
 	}
-	routed := rig.Keys{
-		"topic": "logs-{kubernetes.namespace_name}", "fallback_topic": "logs", "key_field": "kubernetes.pod_name",
-		"headers": "cluster=prod,container={kubernetes.container_name}", "exclude_fields": "kubernetes.annotations,kubernetes.docker_id",
-	}
 	rows = append(rows,
 		b.row("Kubernetes, flattened", kubernetesInput, network{}, nil, rig.Keys{"format": "flattened"}, 3, 0),
 		b.row("nested JSON, flattened", nestedInput, network{}, nil, rig.Keys{"format": "flattened"}, 3, 0),
-		b.row("Kubernetes, routed", kubernetesInput, network{}, nil, routed, 3, 0),
-		b.row("Kubernetes, routed, pods mixed in one tag", bulk("mixed", 200_000, 1000, 1, mixedPods), network{}, nil, routed, 0, 0),
+		b.row("Kubernetes, routed", kubernetesInput, network{}, nil, workload.Routed, 3, 0),
+		b.row("Kubernetes, routed, pods mixed in one tag", bulk("mixed", 200_000, 1000, 1, workload.MixedPods), network{}, nil, workload.Routed, 0, 0),
 		b.row("Kubernetes, SASL_SSL", kubernetesInput, network{secure: true}, nil, nil, 3, 0),
 	)
 	return append(append(append(rows, b.formatRows()...), b.extremeRows()...), b.distantRows()...)
@@ -96,22 +92,22 @@ func (b *bench) formatRows() (rows []*row) {
 }
 
 func (b *bench) extremeRows() []*row {
-	pair := func(name string, small, large *workload, n, largeN network, peerKeys, ourKeys rig.Keys, growth float64) *row {
+	pair := func(name string, small, large *feed, n, largeN network, peerKeys, ourKeys rig.Keys, growth float64) *row {
 		r := b.row(name, small, n, peerKeys, ourKeys, 1, 0)
 		r.tenfold, r.perRecordGrowth = b.row(name, large, largeN, peerKeys, ourKeys, 0, 0), growth
 		return r
 	}
-	tiny := func(tags int) *workload {
-		return &workload{name: fmt.Sprint(tags, " tags"), records: 40_000, perSend: 5, tags: tags, pace: time.Duration(tags/200) * 2 * flushInterval, generate: kubernetes}
+	tiny := func(tags int) *feed {
+		return &feed{name: fmt.Sprint(tags, " tags"), records: 40_000, perSend: 5, tags: tags, pace: time.Duration(tags/200) * 2 * flushInterval, generate: workload.Kubernetes}
 	}
 	var local network
 	return []*row{
 		pair("200 tags, chunks of 5", tiny(200), tiny(2000), local, local, nil, nil, 1),
 		pair("1,000 partitions, keyed", nestedInput, nestedInput, network{partitions: 1000}, network{partitions: 10_000},
 			rig.Keys{"message_key_field": "trace_id"}, rig.Keys{"key_field": "trace_id"}, 10),
-		pair("100 KB records", bulk("100 KB", 3000, 10, 1, longLine(99_000)), bulk("1 MB", 300, 1, 1, longLine(990_000)), local, local, nil, nil, 10),
-		pair("escapes and non-ASCII", bulk("awkward", 300_000, 2000, 1, awkwardText(300)), bulk("awkward, long", 30_000, 200, 1, awkwardText(3000)), local, local, nil, nil, 10),
-		pair("500 keys", bulk("500 keys", 10_000, 100, 1, manyKeys(500)), bulk("5,000 keys", 1000, 10, 1, manyKeys(5000)), local, local, nil, nil, 10),
+		pair("100 KB records", bulk("100 KB", 3000, 10, 1, workload.LongLine(99_000)), bulk("1 MB", 300, 1, 1, workload.LongLine(990_000)), local, local, nil, nil, 10),
+		pair("escapes and non-ASCII", bulk("awkward", 300_000, 2000, 1, workload.AwkwardText(300)), bulk("awkward, long", 30_000, 200, 1, workload.AwkwardText(3000)), local, local, nil, nil, 10),
+		pair("500 keys", bulk("500 keys", 10_000, 100, 1, workload.ManyKeys(500)), bulk("5,000 keys", 1000, 10, 1, workload.ManyKeys(5000)), local, local, nil, nil, 10),
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"net"
 	"os"
 	"path/filepath"
@@ -25,7 +24,7 @@ func tailed(workers int) {
 	const keepingUp = 3 * time.Second // Fluent Bit flushes once a second
 	var t rig.Script
 	defer t.Close()
-	dir, s, r := t.TempDir(), startSink(&t, distant), rand.New(rand.NewPCG(1, 1))
+	dir, s := t.TempDir(), startSink(&t, distant)
 	var logs []*os.File
 	for i := range files {
 		f, err := os.Create(filepath.Join(dir, fmt.Sprintf("%d.log", i)))
@@ -41,7 +40,7 @@ func tailed(workers int) {
 	for range seconds * time.Second / tick {
 		<-ticker.C
 		for _, f := range logs {
-			_, err := f.WriteString(strings.Repeat(sentence(r, words, 150)+"\n", perSecond/files/int(time.Second/tick)))
+			_, err := f.WriteString(strings.Repeat(strings.Repeat("word ", 30)+"\n", perSecond/files/int(time.Second/tick)))
 			rig.Check(&t, err)
 		}
 	}

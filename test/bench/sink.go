@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"kafka_go/test/rig"
+	"kafka_go/test/workload"
 )
 
 // network is what lies between an output and its broker.
@@ -35,7 +36,7 @@ func startSink(t rig.T, n network) *sink {
 		n.partitions = 12
 	}
 	options := []kfake.Opt{kfake.NumBrokers(1), kfake.SeedTopics(n.partitions, "logs")}
-	for pod := range pods {
+	for pod := range workload.Pods {
 		options = append(options, kfake.SeedTopics(3, fmt.Sprintf("logs-team-%d", pod)))
 	}
 	if n.secure {

@@ -72,6 +72,7 @@ func (s *security) token(t rig.T, lifetime time.Duration) string {
 func (s *security) apache() rig.Apache {
 	const kafka = "org.apache.kafka.common.security."
 	settings := keys{
+		"authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer", "allow.everyone.if.no.acl.found": "true",
 		"ssl.keystore.type": "PEM", "ssl.keystore.location": s.keyStore, "ssl.truststore.type": "PEM", "ssl.truststore.location": s.caFile,
 		"listener.name.mtls.ssl.client.auth": "required", "connections.max.reauth.ms": "10000", "num.network.threads": "1",
 		"sasl.oauthbearer.jwks.endpoint.url": s.keySet, "sasl.oauthbearer.expected.audience": "kafka", "sasl.oauthbearer.expected.issuer": "test",

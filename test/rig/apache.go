@@ -58,7 +58,6 @@ func StartApache(t T, a Apache) *Cluster {
 			"node.id": fmt.Sprint(id), "process.roles": "broker,controller", "log.dirs": filepath.Join(dir, "data"),
 			"controller.quorum.voters": strings.Join(voters, ","), "controller.listener.names": "CONTROLLER", "inter.broker.listener.name": "DIRECT",
 			"min.insync.replicas": fmt.Sprint(a.Nodes/2 + 1), "auto.create.topics.enable": "false", "log.cleaner.dedupe.buffer.size": "8000000",
-			"authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer", "allow.everyone.if.no.acl.found": "true",
 		}.With(listenerSettings(listeners)).With(a.Settings)
 		var text strings.Builder
 		for _, key := range slices.Sorted(maps.Keys(settings)) {

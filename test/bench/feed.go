@@ -1,0 +1,38 @@
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"kafka_go/test/workload"
+)
+
+// feed is generated input: messages for the forward input, sent in rounds.
+type feed struct {
+	name    string
+	records int // in one run
+	perSend int
+	tags    int
+	// pace, if set, is the pause after each round of all the tags, so that chunks stay small.
+	pace     time.Duration
+	generate workload.Generator
+
+	sends []send
+}
+
+type send struct {
+	tag   string
+	chunk []byte
+}
+
+// distinctBytes is how much input is generated before it repeats: far more than a batch or a cache holds.
+const distinctBytes = 48 << 20
+
+func (w *feed) prepare(seed uint64) {
+	source := workload.New(seed, w.generate)
+	for size := 0; len(w.sends)*w.perSend < w.records && (size < distinctBytes || len(w.sends)%w.tags != 0); {
+		tag := len(w.sends) % w.tags
+		next := send{fmt.Sprintf("kube.app-%d", tag), source.Chunk(tag, w.perSend)}
+		w.sends, size = append(w.sends, next), size+len(next.chunk)
+	}
+}
