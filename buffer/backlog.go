@@ -16,7 +16,7 @@ const Nowhere Position = math.MaxUint64
 
 // store keeps one topic's blocks, in memory or on disk.
 type store interface {
-	// stage prepares a block, which commit then makes readable, or abort takes back.
+	// stage prepares a block, which abort takes back, or commit makes readable, taking over its data.
 	stage(set message.Set, accepted time.Time) error
 	commit() (position Position, cost int64)
 	abort()

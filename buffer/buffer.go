@@ -159,11 +159,7 @@ func (b *Buffer) stage(queues []*Backlog, sets []message.Set) error {
 		}
 		return nil
 	}
-	err := b.disk.writeAll(len(sets), func(i int) error { return queues[i].store.stage(sets[i], now) })
-	if err == nil {
-		recycle(sets)
-	}
-	return err
+	return b.disk.writeAll(len(sets), func(i int) error { return queues[i].store.stage(sets[i], now) })
 }
 
 func (b *Buffer) drop(sets []message.Set) {

@@ -65,6 +65,7 @@ type directory struct {
 	ledger      *stats.Ledger
 	log         *logs.Logger
 	kept        keptFiles
+	recent      recentPayloads
 
 	lastNumber atomic.Uint32
 	created    atomic.Bool // a file was made since the directory was last synced

@@ -34,6 +34,7 @@ type stagedBlock struct {
 	isNew         bool
 	size, records int64
 	accepted      time.Time
+	payload       []byte
 }
 
 var errBlockTooLarge = errors.New("one chunk gave more than 2 GiB of messages")
@@ -45,6 +46,7 @@ func (l *diskLog) stage(set message.Set, accepted time.Time) error {
 	staged, offset := l.reserve()
 	start := appendBlockStart(nil, &set, accepted, staged.segment.salt)
 	staged.size, staged.records, staged.accepted = int64(len(start)+len(set.Data)), int64(set.Count), accepted
+	staged.payload = set.Data
 	flag := os.O_WRONLY
 	if staged.isNew {
 		flag |= os.O_CREATE | os.O_EXCL
@@ -74,6 +76,7 @@ func (l *diskLog) commit() (Position, int64) {
 		// The segment is new, or was given up while this block was being written.
 		l.segments, s.oldest, cost = append(l.segments, s), staged.accepted, s.size+staged.size
 	}
+	l.dir.recent.add(position, staged.payload)
 	s.size += staged.size
 	s.records += staged.records
 	return position, cost
@@ -152,13 +155,16 @@ func (l *diskLog) load(s *segment, reader *segmentReader, h *blockHeader) (*Bloc
 	if block.pending == 0 {
 		return nil, nil
 	}
-	data := bytepool.Get(int(h.payloadSize))[:h.payloadSize]
-	intact, err := reader.payload(h, data)
-	if err == nil && !intact {
-		err = l.dir.setAside(s, gap{from: h.offset, to: h.end()})
-	}
-	if err != nil {
-		return nil, err
+	data, intact := l.dir.recent.take(block.Position), true
+	if data == nil {
+		var err error
+		data = bytepool.Get(int(h.payloadSize))[:h.payloadSize]
+		if intact, err = reader.payload(h, data); err == nil && !intact {
+			err = l.dir.setAside(s, gap{from: h.offset, to: h.end()})
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
 	block.Data, block.damaged, l.held[block.Position] = data, !intact, block
 	return block, nil

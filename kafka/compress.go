@@ -28,7 +28,7 @@ const (
 func (c Codec) MaxLevel() int { return [...]int{Gzip: 9, LZ4: 9, Zstd: 22}[c] }
 
 const (
-	defaultGzipLevel = 4
+	defaultGzipLevel = 6
 	defaultZstdLevel = 1
 	zstdWindow       = 1 << 20 // a batch is about this large
 )

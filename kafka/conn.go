@@ -219,6 +219,16 @@ func (c *conn) sendProduce(r *request, acks int16, timeout time.Duration) error 
 		parts, size, copied = append(parts, envelope[copied:s.at], s.wire), size+len(s.wire), s.at
 	}
 	binary.BigEndian.PutUint32(envelope, uint32(size))
-	_, err := new(append(parts, envelope[copied:])).WriteTo(c.socket)
-	return err
+	return c.write(append(parts, envelope[copied:]))
+}
+
+func (c *conn) write(parts net.Buffers) error {
+	write := func() error {
+		_, err := parts.WriteTo(c.socket)
+		return err
+	}
+	if beneathTLS, ok := c.tcp.(*corked); ok {
+		return beneathTLS.gather(write)
+	}
+	return write()
 }

@@ -75,6 +75,7 @@ func (d *dialer) connect(ctx context.Context, address string, tlsConfig *tls.Con
 	}
 	socket := tcp
 	if tlsConfig != nil {
+		tcp = &corked{Conn: tcp}
 		secured := tls.Client(tcp, tlsConfig)
 		if err := secured.HandshakeContext(ctx); err != nil {
 			_ = tcp.Close() // the handshake's error is the one to tell

@@ -18,8 +18,9 @@ const (
 	blockWork = 16 << 10
 )
 
-// place moves records from the backlogs into batches, a block from each topic in turn, until the window is full.
-func (w *Writer) place() {
+// place moves records from the backlogs into batches, a block from each topic in turn, until the
+// window is full. It returns how many bytes it read.
+func (w *Writer) place() (total int) {
 	window := max(minWindow, 2*w.cfg.BatchBytes)
 	used := w.windowUse()
 	if used >= window {
@@ -34,7 +35,7 @@ func (w *Writer) place() {
 			w.turn++
 			if t := w.active[w.turn%len(w.active)]; used < window && w.readable(t) {
 				read, placed := w.placeNextBlock(t)
-				used, work, moved = used+placed, work+read+blockWork, true
+				used, total, work, moved = used+placed, total+read, work+read+blockWork, true
 			}
 		}
 		if work > window {
@@ -47,6 +48,7 @@ func (w *Writer) place() {
 		t.active = t.unread && (t.open() || t.givingUp) || t.suspects.from != buffer.Nowhere
 		return !t.active
 	})
+	return total
 }
 
 func (w *Writer) windowUse() (used int) {

@@ -63,7 +63,7 @@ func (c *TLSConfig) load(address string, certificateAsked *bool) (*tls.Config, e
 	host, _, _ := net.SplitHostPort(address) // addresses are checked at start-up, or built by us
 	config := &tls.Config{
 		RootCAs: roots, ServerName: cmp.Or(c.ServerName, host), MinVersion: c.MinVersion,
-		InsecureSkipVerify: c.Verify != VerifyFull,
+		InsecureSkipVerify: c.Verify != VerifyFull, DynamicRecordSizingDisabled: true,
 		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
 			*certificateAsked = true
 			return &certificate, nil

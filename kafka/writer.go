@@ -28,6 +28,11 @@ const (
 	topicIdleTime = 10 * time.Minute
 	// connIdleTime is below the 240 s after which Event Hubs and many load balancers cut a connection.
 	connIdleTime = 3 * time.Minute
+
+	// After a pass that found less than smallArrival bytes, arrivals gather for gatherTime. A burst
+	// of tiny chunks then shares a request, instead of waking three threads for each.
+	smallArrival = 64 << 10
+	gatherTime   = time.Millisecond
 )
 
 // Writer sends what a buffer holds.
@@ -48,6 +53,7 @@ type Writer struct {
 	// The loop's:
 	now, wakeAt time.Time
 	sweepAt     time.Time
+	gatherUntil time.Time
 	topics      map[string]*topic
 	active      []*topic     // those that may have something to read or retry
 	busy        []*partition // those that are parked or have batches
@@ -93,6 +99,14 @@ func (w *Writer) Close(timeout time.Duration) {
 	w.control.hangUp()
 }
 
+// Hurry sends what has just been put in the buffer at once, for a caller that can do nothing until it is acknowledged.
+func (w *Writer) Hurry() {
+	select {
+	case w.events <- func() { w.gatherUntil = w.now }:
+	default: // the loop is busy, and will come to it
+	}
+}
+
 func (w *Writer) closing() bool { return !w.deadline.IsZero() }
 
 // post runs event on the loop, unless that has ended.
@@ -126,8 +140,10 @@ func (w *Writer) pass(timer *time.Timer) {
 
 	w.now = time.Now()
 	w.wakeAt = w.now.Add(time.Hour)
-	w.collectArrivals()
-	w.place()
+	arrived := w.due(w.gatherUntil) && w.collectArrivals()
+	if read := w.place(); arrived && read < smallArrival {
+		w.gatherUntil = w.now.Add(min(gatherTime, w.cfg.Linger))
+	}
 	w.send()
 	w.flushDeadLetters()
 	w.buffer.Commit()
@@ -138,9 +154,13 @@ func (w *Writer) pass(timer *time.Timer) {
 		return
 	}
 
+	wake := w.buffer.Wake()
+	if !w.due(w.gatherUntil) {
+		wake = nil
+	}
 	timer.Reset(time.Until(w.wakeAt))
 	select {
-	case <-w.buffer.Wake():
+	case <-wake:
 	case <-timer.C:
 	case <-w.ctx.Done():
 	case event := <-w.events:
@@ -157,7 +177,8 @@ func (w *Writer) pass(timer *time.Timer) {
 // again makes the loop take another pass without waiting.
 func (w *Writer) again() { w.wakeAt = w.now }
 
-func (w *Writer) collectArrivals() {
+// collectArrivals reports whether there were any.
+func (w *Writer) collectArrivals() bool {
 	w.arrivals = w.buffer.Arrivals(w.arrivals[:0])
 	for _, backlog := range w.arrivals {
 		t := w.topics[backlog.Topic]
@@ -168,6 +189,7 @@ func (w *Writer) collectArrivals() {
 		t.unread, t.usedAt = true, w.now
 		w.activate(t)
 	}
+	return len(w.arrivals) > 0
 }
 
 func (w *Writer) drained() bool {

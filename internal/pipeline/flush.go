@@ -126,6 +126,7 @@ func (f *Flush) Notify(ready func()) {
 func (f *Flush) Verdict() Verdict {
 	if f.Waits() {
 		if f.outcome == nil {
+			f.pipeline.writer.Hurry()
 			f.Notify(func() {})
 		}
 		switch <-f.outcome {

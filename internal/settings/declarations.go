@@ -154,7 +154,7 @@ func (d *draft) sendingSettings() []setting {
 		{"compression_level", "", integer(&k.CompressionLevel, 1, kafka.Zstd.MaxLevel()), "Up to 9 for gzip and lz4, and 22 for zstd. The defaults favour CPU."},
 		{"batch_size", "10000", integer(&k.BatchRecords, 1, 1_000_000), "The most records in a batch."},
 		{"batch_bytes", "1000000", size(&k.BatchBytes, 1000, 1<<30), "The most bytes in a batch, before compression. A larger record goes alone."},
-		{"batch_timeout", "5ms", duration(&k.Linger, 0), "How long a batch waits to fill. Records that a flush is waiting for do not wait."},
+		{"batch_timeout", "5ms", duration(&k.Linger, 0), "How long a batch waits to fill. Records that a flush is waiting for do not linger, beyond a millisecond in a burst of tiny chunks."},
 		{"max_message_bytes", "1000000", size(&k.MaxMessageBytes, 512, 1<<30), "The largest message, with its key, headers and about 100 bytes of framing. A topic's lower limit is learnt from its refusals."},
 		{"on_oversize", "split", words(&d.oversize, "split", "truncate", "drop"), "What becomes of a larger one."},
 		{"max_attempts", "0", integer(&k.MaxAttempts, 0, 1_000_000), "How many failures, outages included, make a record a dead letter; 0 for no limit."},
