@@ -100,7 +100,7 @@ func (p *previewer) show(line []byte) error {
 		p.event, isJSON = events.AppendJSON(p.event[:0], at, trimmed)
 	}
 	if !isJSON {
-		p.event = events.AppendLine(p.event[:0], at, "log", line)
+		p.event = events.AppendLine(p.event[:0], at, p.settings.Format.LineKey, line)
 		p.noteOddLine(trimmed)
 	}
 	result := p.formatter.Format(p.Tag, p.event)

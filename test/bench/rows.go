@@ -98,7 +98,7 @@ func (b *bench) extremeRows() []*row {
 		return r
 	}
 	tiny := func(tags int) *feed {
-		return &feed{name: fmt.Sprint(tags, " tags"), records: 40_000, perSend: 5, tags: tags, pace: time.Duration(tags/200) * 2 * flushInterval, generate: workload.Kubernetes}
+		return &feed{name: fmt.Sprint(tags, " tags"), records: 80_000, perSend: 5, tags: tags, pace: time.Duration(tags/200) * 2 * flushInterval, generate: workload.Kubernetes}
 	}
 	var local network
 	return []*row{

@@ -6,6 +6,7 @@
 // output gets every chunk, on `workers` threads. When input ends, retries go on for a second.
 #include <dlfcn.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -110,6 +111,8 @@ static struct task *dequeue(struct output *output) {
     }
 }
 
+static void abort_on_fault(int number) { abort(); }
+
 static void *work(void *argument) {
     static const char *names[] = {"FLB_ERROR", "FLB_OK", "FLB_RETRY"};
     struct output *output = argument;
@@ -124,6 +127,12 @@ static void *work(void *argument) {
         explicit_bzero(tag, strlen(tag));
         free(data);
         free(tag);
+        struct sigaction on_fault;
+        sigaction(SIGSEGV, NULL, &on_fault);
+        if (on_fault.sa_handler == abort_on_fault) {
+            fprintf(stderr, "[ host] Go's handler for faults was not restored\n");
+            abort();
+        }
         fprintf(stderr, "[ host] %s\n", names[result]);
         if (result == FLB_RETRY && (task->retries++ == 0 || output->unlimited_retries)) {
             task->due = now_ms() + RETRY_MS;
@@ -193,6 +202,7 @@ int main(int argc, char **argv) {
         started = start(&outputs[i]);
     }
     if (started) {
+        signal(SIGSEGV, abort_on_fault); // as Fluent Bit does again on SIGHUP and SIGCONT
         fprintf(stderr, "[ host] started\n");
         read_chunks(outputs, count);
     }
