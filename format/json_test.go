@@ -105,7 +105,7 @@ func (g generator) value(dst []byte, depth int) (packed []byte, text string) {
 		}
 		return dst, "[" + strings.Join(items, ",") + "]"
 	case kind == 2:
-		n := g.Int64()>>g.IntN(64) - g.Int64()>>g.IntN(64)
+		n := int64(g.Uint64()) >> g.IntN(64)
 		return msgp.AppendInt64(dst, n), marshal(n)
 	case kind == 3:
 		f := g.NormFloat64() * math.Pow(10, float64(g.IntN(60)-30))

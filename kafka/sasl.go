@@ -122,7 +122,8 @@ func offerMechanism(ctx context.Context, c *conn, name string) error {
 // converse runs the mechanism's exchange, and returns how long the session may last, or 0 for ever.
 func converse(ctx context.Context, c *conn, mechanism sasl.Mechanism) (time.Duration, error) {
 	session, says, err := mechanism.Start(ctx)
-	for done := false; err == nil; {
+	for err == nil {
+		var done bool
 		var response *saslauthenticate.Response
 		if response, err = call[*saslauthenticate.Response](ctx, c, &saslauthenticate.Request{AuthBytes: says}); err != nil {
 			break

@@ -66,10 +66,9 @@ func FLBPluginRegister(definition unsafe.Pointer) C.int {
 
 //export kafkaGoInit
 func kafkaGoInit(init *C.struct_host_init) (result C.int) {
-	result = flb.FLB_ERROR
 	C.signals_restore()
 	o := newOutput(C.host_output_of(init), len(running.all()))
-	defer o.log.Recover(nil)
+	defer o.log.Recover(func() { result = flb.FLB_ERROR })
 	if !o.start(func(key string) string { return flb.FLBPluginConfigKey(unsafe.Pointer(init), key) }) {
 		return flb.FLB_ERROR
 	}

@@ -47,7 +47,7 @@ value     {"@timestamp":1767225600000,"log":"\tplain é"}
 func TestCheckOfAFile(t *testing.T) {
 	good := rig.Keys{"name": "kafka_go", "brokers": rig.StartFake(t, 1, kfake.SeedTopics(1, "logs")).Brokers(), "topic": "logs", "workers": "1"}
 	path := rig.WriteFile(t, t.TempDir(), "f.conf", good.Section("OUTPUT")+rig.Keys{"name": "stdout", "x": "y"}.Section("OUTPUT")+
-		good.With(rig.Keys{"alias": "bad", "compresion": "lz4", "tls": "on"}).Section("OUTPUT")+"    topic again\n")
+		good.With(rig.Keys{"alias": "bad", "compressoin": "lz4", "tls": "on"}).Section("OUTPUT")+"    topic again\n")
 
 	out, _, code := invoke(t, "", "check", "-c", path, "--json")
 	var report checkReport

@@ -62,6 +62,7 @@ func TestMessagesNameTheCause(t *testing.T) {
 		"{a}-${STAGE}":                             {"f.conf", classic + "    key {a}-${STAGE}"}, // as Fluent Bit leaves it
 		"this file has tabs":                       {"f.yaml", strings.ReplaceAll(asYAML, "  ", "\t")},
 		"starts with { needs quote":                {"f.yaml", asYAML + "      key: {a}"},
+		"no-break spaces":                          {"f.yaml", strings.ReplaceAll(asYAML, "name: ", "name:\u00a0")},
 		"only the first item":                      {"f.yaml", asYAML + "      brokers: [a, b]"},
 	} {
 		c, err := Read(rig.WriteFile(t, t.TempDir(), file[0], file[1]))

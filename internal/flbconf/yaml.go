@@ -9,8 +9,18 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
+// yamlMistakes are the usual causes behind the parser's terse errors.
+var yamlMistakes = []struct {
+	pattern *regexp.Regexp
+	hint    string
+}{
+	{regexp.MustCompile(`(?m)^ *\t+\S`), "YAML is indented with spaces, and this file has tabs"},
+	{regexp.MustCompile(`\x{a0}`), "this file has no-break spaces, as text copied from a web page does"},
+	{regexp.MustCompile("(?m)^```"), "remove the ``` lines"},
+	{regexp.MustCompile(`(?m)^[^#]*?: +[{*@]`), "a value that starts with {, * or @ needs quotes"},
+}
+
 var (
-	tabIndent = regexp.MustCompile(`(?m)^ *\t+\S`)
 	camelCase = regexp.MustCompile(`^[a-z][^_]*$`)
 	capital   = regexp.MustCompile(`[A-Z]`)
 )
@@ -18,10 +28,12 @@ var (
 func (c *Config) parseYAML(path, text string) error {
 	var document yaml.Node
 	if err := yaml.Unmarshal([]byte(text), &document); err != nil {
-		if tabIndent.MatchString(text) {
-			return fmt.Errorf("%s: %w (YAML is indented with spaces, and this file has tabs)", path, err)
+		for _, mistake := range yamlMistakes {
+			if mistake.pattern.MatchString(text) {
+				return fmt.Errorf("%s: %w (%s)", path, err, mistake.hint)
+			}
 		}
-		return fmt.Errorf("%s: %w (a value that starts with { or * needs quotes)", path, err)
+		return fmt.Errorf("%s: %w", path, err)
 	}
 	if len(document.Content) == 0 {
 		return nil

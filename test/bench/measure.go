@@ -128,7 +128,7 @@ func (tr *trial) run() sample {
 // awaitQuiet returns once the host has been nearly idle for two flush intervals.
 func awaitQuiet(host *rig.Host) {
 	const span = 2 * flushInterval
-	for before := time.Duration(-span); host.CPU()-before > span/10; time.Sleep(span) {
+	for before := -span; host.CPU()-before > span/10; time.Sleep(span) {
 		before = host.CPU()
 	}
 }

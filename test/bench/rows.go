@@ -55,9 +55,10 @@ func (b *bench) rows() []*row {
 		}
 		for _, input := range inputs {
 			r := b.row(input.name+", "+codec, input, network{}, rig.Keys{"rdkafka.compression.type": codec}, rig.Keys{"compression": codec}, 4, 2)
-			if codec == "none" {
+			switch codec {
+			case "none":
 				r = b.row(input.name, input, network{}, nil, nil, 4, 2)
-			} else if codec == "zstd" || codec == "gzip" {
+			case "zstd", "gzip":
 				r.cheaper, r.faster, r.sameSize = 2.5, 0, true
 			}
 			rows = append(rows, r)

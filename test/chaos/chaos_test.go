@@ -3,10 +3,10 @@ package chaos
 
 import (
 	"cmp"
-	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -107,13 +107,14 @@ func (r *run) interrupt(kill bool) {
 			s.mayRepeat = append(s.mayRepeat, [2]int{before[i], s.sent})
 		}
 	}
-	if !kill {
+	if kill {
+		r.host.Kill()
+		thaw()
+		r.startHost()
+	} else {
 		r.host.Reload()
-		return
 	}
-	r.host.Kill()
-	thaw()
-	r.startHost()
+	r.settle() // or new records would be accepted before the ones that Fluent Bit replays
 }
 
 // fault runs one step of the schedule, and returns its name.
@@ -224,32 +225,17 @@ func TestChaos(t *testing.T) {
 }
 
 func (r *run) audit(s *stream) {
-	audit := r.cluster.Audit(r.t, s.name, s.sent)
-	excused := func(n int) bool {
-		for _, span := range s.mayRepeat {
-			if n >= span[0] && n < span[1] {
-				return true
-			}
-		}
-		return false
-	}
-	// Fluent Bit replays its stored chunks in any order, so the order of acceptance is known only for the others.
-	seen, highest, unexcused, reordered := make([]bool, s.sent), map[int32]int{}, 0, 0
+	audit, seen, forbidden := r.cluster.Audit(r.t, s.name, s.sent), make([]bool, s.sent), 0
 	r.cluster.Scan(r.t, s.name, func(record *kgo.Record) {
 		n := rig.Number(record.Value)
-		if excused(n) {
-			return
+		if seen[n] && !slices.ContainsFunc(s.mayRepeat, func(span [2]int) bool { return n >= span[0] && n < span[1] }) {
+			forbidden++
 		}
-		if seen[n] {
-			unexcused++
-		} else if n < highest[record.Partition] {
-			reordered++
-		}
-		seen[n], highest[record.Partition] = true, max(highest[record.Partition], n)
+		seen[n] = true
 	})
-	result := fmt.Sprintf("%s: %d records, %d lost, %d duplicated (%d where that is not allowed), %d out of order (%d among those not replayed)",
-		s.name, s.sent, audit.Lost, audit.Duplicated, unexcused, audit.Reordered, reordered)
-	if r.t.Log(result); audit.Lost > 0 || audit.Foreign > 0 || unexcused > 0 || s.durable && reordered > 0 {
+	r.t.Logf("%s: %d records, %d lost, %d duplicated (%d where that is not allowed), %d out of order",
+		s.name, s.sent, audit.Lost, audit.Duplicated, forbidden, audit.Reordered)
+	if audit.Lost > 0 || audit.Foreign > 0 || forbidden > 0 || s.durable && audit.Reordered > 0 {
 		r.t.Fail()
 	}
 }

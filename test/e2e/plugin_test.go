@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -124,6 +125,8 @@ func TestOutageThatOverflowsTheBuffer(t *testing.T) {
 		equal(t, f.Proxies[0].LostAcks.Load() > 0 || f.Fake != nil, true)
 		equal(t, f.Audit(t, f.topic, sent), rig.Audit{}) // the buffer has accepted these in order
 
+		// These find room. Later ones are retried by the host, in an order of its choosing.
+		acceptedInOrder := sent + chunks/4*size
 		f.Each((*rig.Proxy).Down)
 		for range chunks {
 			send()
@@ -132,6 +135,7 @@ func TestOutageThatOverflowsTheBuffer(t *testing.T) {
 		host.Await("the buffer is full", 1)
 		f.Each((*rig.Proxy).Up)
 		equal(t, f.expect(host, sent).InAnyOrder(), rig.Audit{})
+		equal(t, f.Audit(t, f.topic, acceptedInOrder).Reordered, 0)
 	})
 }
 
@@ -213,4 +217,31 @@ func TestOlderFluentBit(t *testing.T) {
 	host.Await("failed to flush chunk", 3) // more than Retry_Limit's default allows
 	f.Each((*rig.Proxy).Up)
 	equal(t, f.expect(host, 2000).InAnyOrder(), rig.Audit{})
+}
+
+// A flush that waits must not hold its thread: every chunk is queued although none is answered.
+func TestFlushesOverlap(t *testing.T) {
+	needFluentBit(t)
+	t.Parallel()
+	for _, workers := range []string{"0", "1"} {
+		t.Run("workers "+workers, func(t *testing.T) {
+			f := newFixture(t, 3, nil)
+			host := rig.StartFluentBit(t, rig.Setup{Outputs: []keys{f.output(keys{"workers": workers, "flush_timeout": "1h", "write_timeout": "1h"})}}).Ready()
+			host.Send("first", rig.Numbered(0, 1))
+			f.AwaitCount(t, f.topic, 1)
+			var thaws []func()
+			f.Each(func(p *rig.Proxy) { thaws = append(thaws, p.Freeze()) })
+			for n := 1; n <= 200; n++ {
+				host.Send(fmt.Sprint("tag", n), rig.Numbered(n, n+1))
+			}
+			rig.Eventually(t, "200 waiting flushes", func() bool { return metric(host.Metrics(), "pending_records") == 200 })
+			host.Signal(syscall.SIGTERM)
+			time.Sleep(4 * time.Second) // past Grace, so that the host stops with them asleep
+			for _, thaw := range thaws {
+				thaw()
+			}
+			equal(t, host.Wait(), 0)
+			equal(t, f.Audit(t, f.topic, 201).InAnyOrder(), rig.Audit{})
+		})
+	}
 }

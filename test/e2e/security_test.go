@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -85,9 +86,10 @@ func TestSessionsAreRenewed(t *testing.T) {
 		}
 	}
 	f.AwaitCount(t, other, sent)
+	host.Await("status: accepted=", 2) // this host has no metrics
 	equal(t, f.expect(host, sent), rig.Audit{})
 	equal(t, f.Audit(t, other, sent), rig.Audit{})
-	equal(t, strings.Count(host.Log(), "retries=0 errors=0"), 2) // no session was ever cut
+	equal(t, len(regexp.MustCompile(`stopped: .* retries=0 errors=0`).FindAllString(host.Log(), -1)), 2) // no session was ever cut
 }
 
 // mount replaces a directory's files as Kubernetes does for a Secret: by swapping one symbolic link.
