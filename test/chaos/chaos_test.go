@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -62,31 +61,22 @@ func (r *run) startHost() {
 	r.host = rig.StartTestHost(r.t, r.setup.Outputs...).Ready()
 }
 
-// settle waits until every topic that exists has all that was sent, so that nothing earlier can repeat.
+// settle waits until Fluent Bit holds no chunk and every topic that exists has no backlog,
+// so that nothing sent so far can repeat.
 func (r *run) settle() {
+	awaitNone := func(pattern string) {
+		rig.Eventually(r.t, "the last of "+pattern, func() bool {
+			files, _ := filepath.Glob(filepath.Join(r.setup.Dir, pattern))
+			return len(files) == 0
+		})
+	}
+	awaitNone("storage/*/*.flb")
 	for _, s := range r.streams {
 		if s.name != "late" || r.lateExists {
-			rig.Eventually(r.t, "stream "+s.name, func() bool { return r.pending(s) == 0 })
+			r.cluster.AwaitCount(r.t, s.name, s.sent)
+			awaitNone(s.name + "/*.seg")
 		}
 	}
-}
-
-// pending is how many chunks and records of a stream are still on their way, by Fluent Bit's metrics.
-func (r *run) pending(s *stream) (count int) {
-	if !r.host.IsReal() {
-		return s.sent - r.cluster.Count(r.t, s.name)
-	}
-	page, found := r.host.Metrics(), false
-	for line := range strings.Lines(page) {
-		if strings.HasPrefix(line, `fluentbit_kafka_go_buffer_bytes{name="`+s.name+`"}`) || strings.HasPrefix(line, "fluentbit_storage_chunks ") {
-			n, _ := strconv.ParseFloat(strings.Fields(line)[1], 64)
-			count, found = count+int(n), true
-		}
-	}
-	if !found || s.sent > r.cluster.Count(r.t, s.name) {
-		count++
-	}
-	return count
 }
 
 // interrupt feeds, then does something to Fluent Bit while those records are on their way.
@@ -189,7 +179,7 @@ func TestChaos(t *testing.T) {
 		t.Log("there is no Fluent Bit, so the test host stands in, with one stream and without its kills and reloads")
 		r.streams = r.streams[2:]
 	}
-	r.setup = rig.Setup{Dir: t.TempDir(), Forward: keys{"storage.type": "filesystem"}, Service: keys{"storage.metrics": "on", "storage.backlog.mem_limit": "200M"}}
+	r.setup = rig.Setup{Dir: t.TempDir(), Forward: keys{"storage.type": "filesystem"}, Service: keys{"storage.backlog.mem_limit": "200M"}}
 	for _, s := range r.streams {
 		output := keys{"alias": s.name, "match": s.name, "brokers": r.cluster.Brokers(), "topic": s.name, "key_field": "k", "workers": "1",
 			"compression": "lz4", "metadata_refresh": "2s", "backoff_max": "2s", "write_timeout": "5s", "shutdown_timeout": "3s"}
