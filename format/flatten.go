@@ -83,10 +83,13 @@ func (e *encoder) appendFlat(dst []byte, object *object, among *siblings, name, 
 		return dst, rest
 	}
 	start, outer := len(dst), len(flat.prefix)
-	dst = appendEscaped(append(append(dst, '"'), flat.prefix...), name)
+	if dst = append(dst, '"'); outer > 0 {
+		dst = append(dst, flat.prefix...)
+	}
+	dst = appendEscaped(dst, name)
 	e.json.note(object, name, start+1, start+1+outer, len(dst))
 	among.dotted = among.dotted || bytes.IndexByte(name, '.') >= 0
-	if depth >= maxDepth || !expands(src) {
+	if !isContainer(kindOf(src)) || depth >= maxDepth || !expands(src) {
 		dst, rest = e.json.value(append(dst, '"', ':'), src, depth)
 		return append(dst, ','), rest
 	}

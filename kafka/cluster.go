@@ -75,7 +75,7 @@ func (w *Writer) consultCluster() {
 	}
 	addresses := slices.Clone(w.cfg.Brokers)
 	for _, b := range w.brokers {
-		if !slices.Contains(addresses, b.address) && b.failures == 0 {
+		if !slices.Contains(addresses, b.address) {
 			addresses = append(addresses, b.address)
 		}
 	}

@@ -53,7 +53,7 @@ func (w *Writer) refusedAsInvalid(p *partition, f *failure) {
 	default:
 		w.recut(p, 0, (b.count+1)/2, nil)
 	}
-	if t.suspects.from != buffer.Nowhere && t.batches == 0 {
+	if t.suspects.from != buffer.Nowhere && !t.sending() {
 		w.report(t, f.problem)
 	}
 }

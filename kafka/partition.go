@@ -56,7 +56,6 @@ func (w *Writer) replace(p *partition, from, to int, others ...*batch) {
 	for _, b := range p.batches[from:to] {
 		b.recycle()
 	}
-	p.topic.batches += len(others) - (to - from)
 	p.batches = slices.Replace(p.batches, from, to, others...)
 	w.markBusy(p)
 }

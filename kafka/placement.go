@@ -80,7 +80,7 @@ func (w *Writer) readable(t *topic) bool {
 		return true
 	default:
 		// After a failure one block is enough to find out whether the topic works.
-		return t.open() && (t.failures == 0 || t.batches == 0)
+		return t.open() && (t.failures == 0 || !t.sending())
 	}
 }
 

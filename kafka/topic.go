@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"kafka_go/buffer"
@@ -15,7 +16,6 @@ type topic struct {
 	partitions []*partition // empty until the first metadata
 	numbers    []int        // 0, 1, 2…, as kafka-go's balancers want them
 	parked     int          // how many partitions are
-	batches    int          // how many they hold in all
 
 	active bool // it is in Writer.active
 	unread bool // the backlog may have blocks past its cursor
@@ -73,6 +73,11 @@ func (w *Writer) rewind(t *topic, to *buffer.Position) {
 
 // open reports whether records can be placed on some partition.
 func (t *topic) open() bool { return !t.down && t.parked < len(t.partitions) }
+
+// sending reports whether some partition that is not parked has batches.
+func (t *topic) sending() bool {
+	return slices.ContainsFunc(t.partitions, func(p *partition) bool { return !p.parked && len(p.batches) > 0 })
+}
 
 // failTopic takes a topic down. A quiet failure is one that is expected to pass in a moment.
 func (w *Writer) failTopic(t *topic, problem *Problem, quiet bool) {

@@ -99,3 +99,14 @@ func TestTopicMadeAgainWithFewerPartitions(t *testing.T) {
 	equal(t, o.persist(rig.Numbered(0, 100)), pipeline.Safe)
 	equal(t, cluster.Audit(t, "logs", 100).InAnyOrder(), rig.Audit{})
 }
+
+func TestTopicThatComesBackWithAStuckPartition(t *testing.T) {
+	cluster := clusterWith(t, 1, 1)
+	o := start(t, cluster, keys{"partition_id_field": "n", "wait_for_delivery": "off"})
+	o.flush(rig.Numbered(0, 1))
+	o.flush(rig.Numbered(1, 2))
+	o.awaitLog("the topic does not exist")
+	refuse(cluster, kerr.NotEnoughReplicas, -1, 0)
+	cluster.CreateTopic(t, "logs", 2, nil)
+	equal(t, cluster.Read(t, "logs", 1)[0].Partition, 1)
+}
