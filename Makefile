@@ -45,7 +45,7 @@ soak: build
 FUZZ_TIME ?= 30s
 fuzz:
 	@set -e; grep -ro --include='*_test.go' '^func Fuzz[A-Za-z]*' . | sed 's|/[^/]*:func | |' | while read package target; do \
-		echo $$package $$target; go test $$package -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZ_TIME); \
+		echo $$package $$target; go test $$package -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZ_TIME) -fuzzminimizetime 1s; \
 	done
 
 lint:

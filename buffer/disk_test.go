@@ -3,6 +3,7 @@ package buffer
 import (
 	"bytes"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -169,9 +170,11 @@ audit "\x80" "" "" "" 0 -1 2 0
 
 func FuzzSegment(f *testing.F) {
 	var seed []byte
+	written := map[uint32][]byte{}
 	for n := range 3 {
 		set := numbered("a", 2*n, 2*n+2)
 		seed = append(appendBlockStart(seed, &set, time.Unix(1, 0), 7), set.Data...)
+		written[crc32.Checksum(set.Data, castagnoli)] = set.Data
 	}
 	f.Add(seed)
 	f.Add(seed[40:])
@@ -189,7 +192,7 @@ func FuzzSegment(f *testing.F) {
 			payload := make([]byte, h.payloadSize)
 			intact, err := reader.payload(&h, payload)
 			check(t, err)
-			equal(t, intact, bytes.Contains(seed, payload))
+			equal(t, intact, bytes.Equal(payload, written[h.payloadSum]))
 		}
 		equal(t, covered, int64(len(data)))
 	})
