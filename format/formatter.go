@@ -137,10 +137,12 @@ func (e *encoder) encodeRecord(size, unread int) {
 	e.describe(&e.message)
 
 	set := &e.result.Sets[e.targets[0]]
-	room := 2*size + 256
+	// These are guesses, to save copying: append makes up for one that is too small.
+	expected := size
 	if set.Data == nil && e.targets[0] == 0 {
-		room += int(1.05 * e.growth * float64(unread))
+		expected = max(size, int(1.03*e.growth*float64(unread)))
 	}
+	room := expected + min(size, 4<<10) + 256
 	start := len(set.Data)
 	dst := e.appendValue(message.Begin(bytepool.Grow(set.Data, room)), &e.message.Flags)
 	set.Data = message.Finish(dst, start, &e.message)

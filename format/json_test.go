@@ -74,6 +74,9 @@ type generator struct{ *rand.Rand }
 func (g generator) text() string {
 	pieces := []string{"a", "b", "word ", "eight by", ".", `"`, `\`, "\n", "\x01", "\x7f", "é", "漢", "🙂", "\xff", "\xe2\x82", "\xed\xa0\x80", "\xc0\xaf", "\xf4\x90\x80\x80", "<", "\u2028"}
 	var text strings.Builder
+	if g.IntN(40) == 0 {
+		pieces[3] = strings.Repeat("long ", g.IntN(100))
+	}
 	for range g.IntN(1 << g.IntN(7)) {
 		text.WriteString(pieces[g.IntN(1+g.IntN(len(pieces)))])
 	}
