@@ -8,6 +8,7 @@ import (
 	"os"
 	"regexp"
 	"runtime/debug"
+	"slices"
 	"strings"
 
 	"kafka_go/test/rig"
@@ -38,16 +39,16 @@ func main() {
 	if b.linger == "" {
 		b.tuneLinger(kubernetesInput)
 	}
-	var rows []*row
-	all := b.rows()
+	rows := slices.DeleteFunc(b.rows(), func(r *row) bool { return !chosen.MatchString(r.name) })
+	var trials []*trial
+	for _, r := range rows {
+		trials = append(trials, r.trials()...)
+	}
+	b.alternate(trials)
 	fmt.Print("\n| Case | null, ns | built-in, ns | kafka_go, ns | Times cheaper | Records/s, built-in | Records/s, kafka_go | Bytes, against built-in | Target | Result |\n")
 	fmt.Println("|---|--:|--:|--:|--:|--:|--:|--:|---|---|")
-	for _, r := range all {
-		if chosen.MatchString(r.name) {
-			b.alternate(r.trials())
-			r.print()
-			rows = append(rows, r)
-		}
+	for _, r := range rows {
+		r.print()
 	}
 	fmt.Print("\n| Case | Measured | Target | Result |\n|---|---|---|---|\n")
 	printDetails(rows)

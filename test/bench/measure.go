@@ -151,6 +151,7 @@ func (tr *trial) median() sample {
 // alternate runs the trials in turn, round after round, so that a slow spell of the machine hits them all.
 func (b *bench) alternate(trials []*trial) {
 	for round := range b.runs {
+		fmt.Fprintf(os.Stderr, "round %d of %d\n", round+1, b.runs)
 		for _, tr := range trials {
 			if tr.input.sends == nil {
 				tr.input.prepare(b.seed)
