@@ -14,12 +14,18 @@ const (
 	groupEnd   = math.MaxUint32 - 1
 )
 
-// record is one event, with its top-level fields indexed. It points into the chunk.
+// record is one event. It points into the chunk.
 type record struct {
 	time     eventTime
-	metadata []byte // a map, or nil
-	group    []byte // a map, or nil
-	fields   []field
+	metadata []byte // a map with entries, or nil
+	group    []byte // a map with entries, or nil
+	body     []byte
+
+	shape *shape // nil if it has no known one
+	fit
+
+	indexed bool // a record of a known shape is indexed only if its fields are asked for
+	fields  []field
 }
 
 type field struct {
@@ -30,9 +36,8 @@ type field struct {
 }
 
 // memo keeps the work done on a map that repeats from record to record, as `kubernetes` does.
-// Every repeat is given the first one's slice, so other caches can compare addresses.
 type memo struct {
-	key, value []byte
+	key, value []byte // of the first record that had it
 
 	filtered    []byte // the value after the field filter; empty if nothing is left
 	hasFiltered bool
@@ -46,12 +51,12 @@ func (m *memo) reset(key, value []byte) {
 
 type eventTime struct {
 	seconds int64
-	nanos   int64
+	nanos   uint32
 }
 
-func (t eventTime) millis() int64 { return t.seconds*1e3 + t.nanos/1e6 }
+func (t eventTime) millis() int64 { return t.seconds*1e3 + int64(t.nanos/1e6) }
 
-func (t eventTime) utc() time.Time { return time.Unix(t.seconds, t.nanos).UTC() }
+func (t eventTime) utc() time.Time { return time.Unix(t.seconds, int64(t.nanos)).UTC() }
 
 // chunkReader walks the events of one chunk.
 type chunkReader struct {
@@ -60,10 +65,12 @@ type chunkReader struct {
 	memos  [16]memo
 	used   uint16 // the memos that the current record refers to
 	json   *jsonWriter
+	shapes *shapeCache // nil if they are of no use
+	primed bool        // the memos have seen a record of this chunk, so they can tell which maps repeat
 }
 
 func (r *chunkReader) reset(chunk []byte) {
-	r.rest, r.record.group = chunk, nil
+	r.rest, r.record.group, r.primed = chunk, nil, false
 	for i := range r.memos {
 		if r.memos[i].value != nil {
 			r.memos[i].reset(nil, nil)
@@ -82,14 +89,13 @@ func (r *chunkReader) next() bool {
 		if !ok || !hasHeader(body, kindMap) {
 			return false
 		}
-		rest, ok := r.readFields(body)
-		if !ok {
+		if !r.readBody(body) {
 			return false
 		}
-		r.rest = rest
+		r.rest = body[len(r.record.body):]
 		switch r.record.time.seconds {
 		case groupStart, -1:
-			r.record.group = body[:len(body)-len(rest)]
+			r.record.group = ifNotEmpty(r.record.body)
 		case groupEnd, -2:
 			r.record.group = nil
 		default:
@@ -97,6 +103,39 @@ func (r *chunkReader) next() bool {
 		}
 	}
 	return false
+}
+
+func ifNotEmpty(container []byte) []byte {
+	if size, _ := header(container); size == 0 {
+		return nil
+	}
+	return container
+}
+
+// readBody checks the map at the start of b, and makes it the record's.
+func (r *chunkReader) readBody(b []byte) bool {
+	r.record.shape, r.record.indexed = nil, false
+	r.json.names = r.json.names[:0]
+	useShapes := r.shapes != nil && r.record.metadata == nil && r.record.group == nil
+	if useShapes && r.shapes.match(b, &r.record) {
+		return true
+	}
+	if !r.readFields(b) {
+		return false
+	}
+	if useShapes && r.primed {
+		r.shapes.learn(&r.record)
+	}
+	r.primed = true
+	return true
+}
+
+// fields returns the record's top-level fields.
+func (r *chunkReader) fields() []field {
+	if !r.record.indexed {
+		r.readFields(r.record.body)
+	}
+	return r.record.fields
 }
 
 // readEventHeader reads `time` or `[time, metadata]`.
@@ -121,7 +160,7 @@ func (r *chunkReader) readEventHeader(b []byte) (rest []byte, ok bool) {
 		}
 		stamp, items = cut(items)
 		if kindOf(items) == kindMap {
-			r.record.metadata = items
+			r.record.metadata = ifNotEmpty(items)
 		}
 	}
 	r.record.time, ok = readEventTime(stamp)
@@ -135,7 +174,7 @@ func readEventTime(stamp []byte) (eventTime, bool) {
 	case kindFloat:
 		f := floatOf(stamp)
 		seconds := math.Floor(f)
-		return eventTime{int64(seconds), int64((f - seconds) * 1e9)}, math.Abs(f) < 1<<53
+		return eventTime{int64(seconds), min(uint32((f-seconds)*1e9), 1e9-1)}, math.Abs(f) < 1<<53
 	default:
 		seconds, ok := intOf(stamp)
 		return eventTime{seconds: seconds}, ok
@@ -149,31 +188,31 @@ func extensionTime(ext []byte) (eventTime, bool) {
 	var t eventTime
 	switch extType, data := ext[0], ext[1:]; {
 	case extType == fluentTime && len(data) == 8:
-		t = eventTime{int64(be.Uint32(data)), int64(be.Uint32(data[4:]))}
+		t = eventTime{int64(be.Uint32(data)), be.Uint32(data[4:])}
 	case extType == msgpackTime && len(data) == 4:
 		t = eventTime{seconds: int64(be.Uint32(data))}
 	case extType == msgpackTime && len(data) == 8:
-		t = eventTime{int64(be.Uint64(data) & (1<<34 - 1)), int64(be.Uint64(data) >> 34)}
+		t = eventTime{int64(be.Uint64(data) & (1<<34 - 1)), uint32(be.Uint64(data) >> 34)}
 	case extType == msgpackTime && len(data) == 12:
-		t = eventTime{int64(be.Uint64(data[4:])), int64(be.Uint32(data))}
+		t = eventTime{int64(be.Uint64(data[4:])), be.Uint32(data)}
 	default:
 		return t, false
 	}
 	if t.nanos >= 1e9 {
-		t = eventTime{t.seconds + t.nanos/1e9, t.nanos % 1e9}
+		t = eventTime{t.seconds + int64(t.nanos/1e9), t.nanos % 1e9}
 	}
 	return t, true
 }
 
 // readFields checks and indexes the map at the start of b.
-func (r *chunkReader) readFields(b []byte) (rest []byte, ok bool) {
-	count, b := header(b)
+func (r *chunkReader) readFields(body []byte) bool {
+	count, b := header(body)
 	fields := r.record.fields[:0]
-	r.used, r.json.names = 0, r.json.names[:0]
+	r.used = 0
 	for range count {
 		size := sizeOf(b)
 		if size < 0 || size == len(b) {
-			return nil, false
+			return false
 		}
 		fields = slices.Grow(fields, 1)[:len(fields)+1]
 		f := &fields[len(fields)-1]
@@ -185,12 +224,12 @@ func (r *chunkReader) readFields(b []byte) (rest []byte, ok bool) {
 			f.value = b[:size]
 		}
 		if size < 0 {
-			return nil, false
+			return false
 		}
 		b = b[size:]
 	}
-	r.record.fields = fields
-	return b, true
+	r.record.body, r.record.fields, r.record.indexed = body[:len(body)-len(b)], fields, true
+	return true
 }
 
 // readMapField sets f's value from the map at the start of b, and returns its length.
@@ -201,7 +240,7 @@ func (r *chunkReader) readMapField(f *field, b []byte) int {
 	r.used |= 1 << slot
 	// msgpack delimits itself, so a matching prefix is the whole value.
 	if m.value != nil && bytes.HasPrefix(b, m.value) && bytes.Equal(f.key, m.key) {
-		f.value, f.memo = m.value, m
+		f.value, f.memo = b[:len(m.value)], m
 		return len(m.value)
 	}
 	size := skip(b)

@@ -58,13 +58,15 @@ const richRecord = `{"log":"a \"line\"","level":"INFO","host":"h","n":1.5,"p":"3
 func FuzzChunk(f *testing.F) {
 	f.Add([]byte(mixedChunk))
 	f.Add(rig.Chunk(richRecord, richRecord, `{"a":1,"a":{"b":1,"b":2}}`, richRecord))
+	f.Add(rig.Chunk(`{"log":"a","k":{"ns":"x"},"host":1}`, `{"log":"b","k":{"ns":"x"},"host":"node1"}`, `{"log":2,"k":{"ns":"x"},"host":[3]}`))
 	var formatters []*format.Formatter
 	for _, given := range everyFormat {
 		formatters = append(formatters, formatter(f, given))
 	}
 	f.Fuzz(func(t *testing.T, chunk []byte) {
 		for i, formatter := range formatters {
-			all := messages(formatter.Format("tag", chunk))
+			checkSameResult(t, formatter.Encoder(), formatter.EncoderWithoutShapes(), "tag", chunk)
+			all := messages(formatter.Encoder().Format("tag", chunk))
 			if len(everyFormat[i]["topic"]) == 0 {
 				equal(t, len(all), format.Count(chunk))
 			}

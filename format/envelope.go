@@ -11,7 +11,7 @@ const (
 	blankDigest = "0000000000000000000000000000000000000000000000000000000000000000"
 )
 
-func (e *encoder) appendEnvelope(dst []byte, fields []field) []byte {
+func (e *encoder) appendEnvelope(dst []byte) []byte {
 	start := len(dst)
 	dst = append(dst, '{')
 	for _, pair := range e.EnvelopeFields {
@@ -25,7 +25,7 @@ func (e *encoder) appendEnvelope(dst []byte, fields []field) []byte {
 	digestAt := len(dst)
 	dst = append(dst, blankDigest+`","data":`...)
 	dataAt := len(dst)
-	dst = append(e.appendRecord(dst, fields, false), '}')
+	dst = append(e.appendRecord(dst, false), '}')
 
 	// The digest covers the bytes that are sent, so any restyling comes first.
 	dataEnd := len(dst) - 1

@@ -2,7 +2,8 @@
 //
 // A record is never decoded into Go values. The chunk reader checks it and indexes its top-level
 // fields; paths, templates and the value writers then read the msgpack where it lies and append
-// to the topic's message set. In steady state nothing is allocated per record.
+// to the topic's message set. Records that differ only in their scalars share that work (shape.go).
+// In steady state nothing is allocated per record.
 package format
 
 import (
@@ -21,6 +22,7 @@ import (
 type Formatter struct {
 	Config
 	timeKey       string
+	timeMember    snippet // `"<timeKey>":`
 	timeFormat    TimeFormat
 	dottedTimeKey bool
 	templateTime  TimeFormat
@@ -33,6 +35,7 @@ type Formatter struct {
 func New(cfg Config) *Formatter {
 	f := &Formatter{Config: cfg, templateTime: cmp.Or(cfg.TimeFormat, rfc3339)}
 	f.timeKey, f.timeFormat = cfg.Timestamp()
+	f.timeMember = newSnippet(append(appendString(nil, []byte(f.timeKey)), ':'))
 	f.dottedTimeKey = strings.Contains(f.timeKey, ".")
 	f.topics = newTopicGate(&cfg)
 	for _, topic := range cfg.Topics {
@@ -85,34 +88,52 @@ type encoder struct {
 	setOf   map[string]int // the names that the gate has admitted, to their place in result.Sets
 	targets []int          // the sets that the current record goes to
 	message message.Message
+	routed  reusable  // targets and message
+	varies  variation // of the work that is being watched
 
-	json    jsonWriter
-	filter  filter
-	lookups lookupCache
-	clock   clock
-	meta    metaFields
-	flat    flattener
-	scratch []byte
-	styled  bytes.Buffer
-	growth  float64 // bytes written per byte read, in the last chunk
+	json     jsonWriter
+	filter   filter
+	filtered []field // nil until the current record's are asked for
+	cast     cast
+	lookups  lookupCache
+	clock    clock
+	meta     metaFields
+	flat     flattener
+	scratch  []byte
+	styled   bytes.Buffer
+	growth   float64 // bytes written per byte read, in the last chunk
 }
 
 // Format encodes every record of a chunk.
 func (f *Formatter) Format(tag string, chunk []byte) Result {
 	e, pooled := f.encoders.Get().(*encoder)
 	if !pooled {
-		e = &encoder{Formatter: f, setOf: map[string]int{}, growth: 1.5}
-		e.record, e.reader.json, e.filter = &e.reader.record, &e.json, newFilter(&f.Config, &e.json)
+		e = f.newEncoder()
 	}
-	e.tag, e.targets, e.lookups, e.meta.ready = tag, e.targets[:0], e.lookups[:0], false
+	result := e.format(tag, chunk)
+	f.encoders.Put(e) // not deferred: an encoder that panicked is not fit for reuse
+	return result
+}
+
+func (f *Formatter) newEncoder() *encoder {
+	e := &encoder{Formatter: f, setOf: map[string]int{}, growth: 1.5}
+	e.record, e.reader.json, e.filter = &e.reader.record, &e.json, newFilter(&f.Config, &e.json)
+	if f.Kind != Msgpack && f.Kind != GELF { // those two read every field anyway
+		e.reader.shapes = newShapeCache()
+	}
+	return e
+}
+
+func (e *encoder) format(tag string, chunk []byte) Result {
+	e.tag, e.lookups, e.routed, e.meta.leadHolds = tag, e.lookups[:0], reusable{}, reusable{}
 	clear(e.setOf)
-	e.reader.reset(chunk)
+	if e.reader.reset(chunk); e.reader.shapes != nil {
+		e.reader.shapes.begin(tag, len(chunk))
+	}
 	for unread := len(chunk); e.reader.next(); unread = len(e.reader.rest) {
 		e.encodeRecord(unread-len(e.reader.rest), unread)
 	}
-	result := e.finish(len(chunk))
-	f.encoders.Put(e) // not deferred: an encoder that panicked is not fit for reuse
-	return result
+	return e.finish(len(chunk))
 }
 
 func (e *encoder) finish(chunkSize int) Result {
@@ -132,9 +153,13 @@ func (e *encoder) finish(chunkSize int) Result {
 
 // encodeRecord adds the current record, of size bytes, to each of its topics' sets.
 func (e *encoder) encodeRecord(size, unread int) {
-	e.json.tooDeep, e.flat.tooWide = false, false
-	e.chooseTopics()
-	e.describe(&e.message)
+	e.json.tooDeep, e.flat.tooWide, e.filtered = false, false, nil
+	if !e.routed.holdsFor(e.record) {
+		e.routed = e.watch((*encoder).route)
+	}
+	if e.EventTimestamp {
+		e.message.Time = max(e.record.time.millis(), 0) // Kafka has no times before 1970
+	}
 
 	set := &e.result.Sets[e.targets[0]]
 	// These are guesses, to save copying: append makes up for one that is too small.

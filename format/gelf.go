@@ -51,8 +51,9 @@ func (e *encoder) appendGELF(dst []byte, fields []field) []byte {
 	dst = e.json.dropRepeats(dst, &object)
 	if !hasMessage { // GELF requires one; the built-in output discards the record
 		dst = append(dst, `"short_message":`...)
-		if at := e.findLine(fields); at >= 0 {
-			dst = append(appendString(dst, payload(fields[at].value)), ',')
+		e.findRoles()
+		if line, ok := e.cast.line(); ok {
+			dst = append(appendString(dst, line), ',')
 		} else {
 			dst = append(e.appendRecordString(dst, fields), ',')
 		}

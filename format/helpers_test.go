@@ -1,6 +1,7 @@
 package format_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -28,6 +29,10 @@ type sent struct {
 	message.Message
 }
 
+func (s sent) String() string {
+	return fmt.Sprintf("%s key=%q hash=%q headers=%q time=%d partition=%d flags=%d %q", s.topic, s.Key, s.HashKey, s.Headers.Data, s.Time, s.Partition, s.Flags, s.Value)
+}
+
 func (s sent) headers() string {
 	var pairs []string
 	for name, value := range s.Headers.All {
@@ -45,7 +50,7 @@ func messages(result format.Result) (all []sent) {
 	return all
 }
 
-// only formats one event, three times over so that the memo of repeated maps is used too.
+// only formats one event, three times over so that its shape and the memo of repeated maps are used too.
 func only(t testing.TB, f *format.Formatter, event []byte) sent {
 	t.Helper()
 	result := f.Format("app.web", []byte(strings.Repeat(string(event), 3)))

@@ -1,9 +1,7 @@
 package format
 
 import (
-	"bytes"
 	"encoding/base64"
-	"math"
 	"strconv"
 	"time"
 	"unicode/utf8"
@@ -31,8 +29,6 @@ func (w *jsonWriter) value(dst, src []byte, depth int) (out, rest []byte) {
 	}
 	size, body := header(src)
 	switch k := kindOf(src); {
-	case k == kindString:
-		return appendString(dst, body[:size]), body[size:]
 	case !isContainer(k):
 		return appendScalar(dst, src), body[size:]
 	case depth >= maxDepth:
@@ -127,20 +123,22 @@ func (w *jsonWriter) text(dst, value []byte) []byte {
 	return dst
 }
 
-// appendScalar appends the first value of src, which is neither a string nor a container.
+// appendScalar appends the first value of src, which is not a container.
 func appendScalar(dst, src []byte) []byte {
 	switch kindOf(src) {
+	case kindString:
+		return appendString(dst, payload(src))
 	case kindBool:
 		return strconv.AppendBool(dst, src[0] == 0xc3)
 	case kindInt:
-		if src[0] < 10 {
-			return append(dst, '0'+src[0])
+		if src[0] <= 0x7f {
+			return appendUint(dst, uint64(src[0]))
 		}
 		n, _, _ := msgp.ReadInt64Bytes(src)
 		return strconv.AppendInt(dst, n, 10)
 	case kindUint:
 		n, _, _ := msgp.ReadUint64Bytes(src)
-		return strconv.AppendUint(dst, n, 10)
+		return appendUint(dst, n)
 	case kindFloat:
 		return appendFloat(dst, floatOf(src))
 	case kindBinary:
@@ -156,21 +154,6 @@ func appendScalar(dst, src []byte) []byte {
 	default:
 		return append(dst, "null"...)
 	}
-}
-
-func appendFloat(dst []byte, f float64) []byte {
-	switch size := math.Abs(f); {
-	case math.IsNaN(f) || math.IsInf(f, 0):
-		return append(dst, "null"...)
-	case size != 0 && (size < 1e-6 || size >= 1e21):
-		return strconv.AppendFloat(dst, f, 'e', -1, 64)
-	}
-	start := len(dst)
-	dst = strconv.AppendFloat(dst, f, 'f', -1, 64)
-	if bytes.IndexByte(dst[start:], '.') < 0 {
-		dst = append(dst, ".0"...)
-	}
-	return dst
 }
 
 func appendBase64(dst, data []byte) []byte {

@@ -63,6 +63,8 @@ func TestNestingLimit(t *testing.T) {
 		}
 	}
 	equal(t, only(t, formatter(t, nil), nested(129)).Flags, message.JSON|message.TooDeep)
+	inHeader := formatter(t, keys{"headers": "h={v}", "exclude_fields": "v"})
+	equal(t, only(t, inHeader, event("\x81\xa1v\x81\xa1w"+strings.Repeat("\x91", 130)+"\x01")).Flags, message.JSON|message.TooDeep)
 	// Maps as keys of maps would double their backslashes at every level.
 	keysInKeys := event("\x81\xa1v" + strings.Repeat("\x81", 100) + "\xa1\"" + strings.Repeat("\x01", 100))
 	equal(t, len(only(t, formatter(t, bareJSON), keysInKeys).Value) < 1000, true)

@@ -72,6 +72,8 @@ func kindOf(value []byte) kind {
 
 func isContainer(k kind) bool { return k >= kindArray }
 
+func isText(k kind) bool { return k == kindString || k == kindBinary }
+
 func isShortString(first byte) bool { return first&0xe0 == 0xa0 }
 
 // hasHeader reports whether b holds the whole header of a value of kind k.
@@ -156,9 +158,40 @@ func sizeOf(b []byte) int {
 	return skip(b)
 }
 
+// scalarSizes holds the length of each scalar whose first byte tells it, and 0 for other values.
+var scalarSizes = func() (sizes [256]uint8) {
+	for first, l := range layouts {
+		if l.lengthBytes == 0 && l.kind != kindInvalid && !isContainer(l.kind) {
+			sizes[first] = 1 + l.fixed
+		}
+	}
+	return sizes
+}()
+
+// scalarSize is skip for a scalar. It returns -1 for a container too.
+func scalarSize(b []byte) int {
+	if k := kindOf(b); k == kindInvalid || isContainer(k) || !hasHeader(b, k) {
+		return -1
+	}
+	size, body := header(b)
+	if size > len(body) {
+		return -1
+	}
+	return len(b) - len(body) + size
+}
+
+// span is a range of bytes.
+type span struct{ start, end int }
+
+// spanIn locates a part that was sliced from whole.
+func spanIn(whole, part []byte) span {
+	start := cap(whole) - cap(part)
+	return span{start, start + len(part)}
+}
+
 // stringOf returns a value's text, if it is a string or binary.
 func stringOf(value []byte) ([]byte, bool) {
-	if k := kindOf(value); k != kindString && k != kindBinary {
+	if !isText(kindOf(value)) {
 		return nil, false
 	}
 	return payload(value), true
@@ -177,11 +210,6 @@ func intOf(value []byte) (int64, bool) {
 func floatOf(value []byte) float64 {
 	f, _, _ := msgp.ReadFloat64Bytes(value) // cannot fail: the kind and length are checked
 	return f
-}
-
-func isEmptyContainer(value []byte) bool {
-	size, _ := header(value)
-	return size == 0
 }
 
 // viewString returns b as a string without copying it, for calls that do not keep their argument.

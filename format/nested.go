@@ -5,76 +5,29 @@ import (
 	"strconv"
 )
 
-// role marks the names that the nested and flattened formats treat specially.
-type role uint8
-
-const (
-	ordinary role = iota
-	// The fields that the format adds, and so owns.
-	roleSource
-	roleSourceType
-	roleHost
-	roleSeverityString
-	roleTimestamp
-	roleMetadata
-	roleGroup
-	// Where the severity is read from, in order of preference.
-	roleLevel
-	roleSeverity
-	roleLogLevel
-	rolePriority
-	roleSyslogPri
-
-	roleMessage
-	roles
-)
-
-func roleOf(name []byte) role {
-	switch string(name) {
-	case "source":
-		return roleSource
-	case "sourcetype":
-		return roleSourceType
-	case "host":
-		return roleHost
-	case "severityString":
-		return roleSeverityString
-	case "event_metadata":
-		return roleMetadata
-	case "event_group":
-		return roleGroup
-	case "level":
-		return roleLevel
-	case "severity":
-		return roleSeverity
-	case "log_level":
-		return roleLogLevel
-	case "PRIORITY":
-		return rolePriority
-	case "pri":
-		return roleSyslogPri
-	case "message":
-		return roleMessage
-	default:
-		return ordinary
-	}
-}
-
-// span is a range of the output.
-type span struct{ start, end int }
-
 // metaFields is the state behind the fields that are added to a record.
 type metaFields struct {
-	// lead is `"source":…,"sourcetype":…,"host":…,"severityString":`, kept while ready is set.
-	lead       []byte
+	lead       []byte // `"source":…,"sourcetype":…,"host":…,"severityString":`
 	leadValues [roleHost + 1]span
-	ready      bool
+	leadHolds  reusable
 
-	roleOf []role              // of each field of the current record
-	last   [roles]int          // 1 + the index of the last field with each role, or 0
-	added  [roleGroup + 1]span // where each added value is; empty if it was not added
-	name   []byte
+	// Where these are in the output:
+	leadAt              int
+	severity, timestamp span
+
+	name []byte
 }
+
+// naming is what becomes of a record's fields. It is all that their values have a say in:
+// given the same naming, records of one shape give the same keys.
+type naming struct {
+	owned         roleSet // added by the format, so that the record's own are renamed
+	dropped       roleSet // of those, the ones left out instead
+	lineIsMessage bool
+	quotesRecord  bool // the message is the record's JSON
+}
+
+const alwaysOwned = roleSet(1<<roleSource | 1<<roleSourceType | 1<<roleHost | 1<<roleSeverityString)
 
 var (
 	nameMessage  = []byte("message")
@@ -82,39 +35,64 @@ var (
 	nameGroup    = []byte("event_group")
 )
 
-func (e *encoder) appendNested(dst []byte, fields []field) []byte {
-	meta, start := &e.meta, len(dst)
-	e.assignRoles(fields)
-	e.flat.begin(start)
-	e.flat.top.dotted = e.dottedTimeKey
-	dst = e.appendMeta(append(dst, '{'), fields)
-
-	line, hasMessage := e.findLine(fields), meta.last[roleMessage] > 0
-	object := e.json.openObject()
-	for i := range fields {
-		f := &fields[i]
-		name, memo := f.name, f.memo
-		if line >= 0 && !hasMessage && string(name) == e.LineKey {
-			name, memo = nameMessage, nil
-		} else if r := meta.roleOf[i]; r != ordinary && r <= roleGroup && meta.added[r].end > 0 {
-			if meta.last[r] != i+1 || e.OverrideConflict || e.repeatsAdded(dst, r, f.value) {
-				continue
-			}
-			name, memo = e.renamed(name, fields), nil
-		}
-		dst = e.appendField(dst, &object, name, f.value, memo)
+func (e *encoder) appendNested(dst []byte) []byte {
+	e.findRoles()
+	e.flat.start = len(dst)
+	dst = append(dst, '{')
+	var n naming
+	if e.IncludeMeta {
+		dst, n.owned = e.appendMeta(dst)
+	} else if e.timeKey != "" && !e.cast.present.has(roleTimestamp) {
+		dst = e.appendTimestamp(dst)
 	}
-	if e.IncludeOriginal && line < 0 && !hasMessage {
+	for left := n.owned & e.cast.present; left != 0; left &= left - 1 {
+		if r := left.first(); e.OverrideConflict || e.repeatsAdded(dst, r) {
+			n.dropped = n.dropped.with(r)
+		}
+	}
+	if !e.cast.present.has(roleMessage) {
+		n.lineIsMessage = e.cast.present.has(roleLine) && isText(kindOf(e.cast.values[roleLine]))
+		n.quotesRecord = e.IncludeOriginal && !n.lineIsMessage
+	}
+	return closeWith(e.appendMembers(dst, n), '}')
+}
+
+// appendFields is appendMembers without a stencil. It looks at no scalar but to write it.
+func (e *encoder) appendFields(dst []byte, fields []field, n naming) []byte {
+	e.flat.begin(e.flat.start)
+	e.flat.top.dotted = e.dottedTimeKey
+	object, conflicts := e.json.openObject(), n.owned&e.cast.present
+	var lastOf [roleGroup + 1]int
+	for i := 0; conflicts != 0 && i < len(fields); i++ {
+		if r := e.roleOf(fields[i].name); conflicts.has(r) {
+			lastOf[r] = i
+		}
+	}
+	for i := range fields {
+		f, r := &fields[i], ordinary
+		if conflicts != 0 {
+			r = e.roleOf(f.name)
+		}
+		switch {
+		case n.lineIsMessage && string(f.name) == e.LineKey:
+			dst = e.appendField(dst, &object, nameMessage, f.value, nil)
+		case !conflicts.has(r):
+			dst = e.appendField(dst, &object, f.name, f.value, f.memo)
+		case lastOf[r] == i && !n.dropped.has(r):
+			dst = e.appendField(dst, &object, e.renamed(f.name, fields), f.value, nil)
+		}
+	}
+	if n.quotesRecord {
 		dst = append(e.appendRecordString(e.json.key(dst, &object, nameMessage), fields), ',')
 	}
-	if meta.added[roleMetadata].end > 0 {
+	if n.owned.has(roleMetadata) {
 		dst = e.appendField(dst, &object, nameMetadata, e.record.metadata, nil)
 	}
-	if meta.added[roleGroup].end > 0 {
+	if n.owned.has(roleGroup) {
 		dst = e.appendField(dst, &object, nameGroup, e.record.group, nil)
 	}
 	object.suspect = object.suspect && !e.flat.tooWide // its members may be missing
-	dst = closeWith(e.json.dropRepeats(dst, &object), '}')
+	dst = e.json.dropRepeats(dst, &object)
 	if e.Kind == Flattened {
 		dst = e.separateCollisions(dst)
 	}
@@ -128,52 +106,28 @@ func (e *encoder) appendField(dst []byte, object *object, name, value []byte, m 
 	return e.appendMember(dst, object, name, value, m)
 }
 
-func (e *encoder) assignRoles(fields []field) {
-	meta := &e.meta
-	meta.roleOf, meta.last = meta.roleOf[:0], [roles]int{}
-	for i := range fields {
-		r := roleOf(fields[i].name)
-		if e.timeKey != "" && string(fields[i].name) == e.timeKey {
-			r = roleTimestamp
-		}
-		meta.roleOf, meta.last[r] = append(meta.roleOf, r), i+1
+// appendMeta appends the added fields that come first, and returns all that will be added.
+func (e *encoder) appendMeta(dst []byte) ([]byte, roleSet) {
+	meta, owned := &e.meta, alwaysOwned
+	if !meta.leadHolds.holdsFor(e.record) {
+		meta.leadHolds = e.watch((*encoder).renderLead)
 	}
-}
-
-// appendMeta appends the added fields that come first, and notes all that will be added.
-func (e *encoder) appendMeta(dst []byte, fields []field) []byte {
-	meta := &e.meta
-	meta.added = [len(meta.added)]span{}
-	if !e.IncludeMeta {
-		if e.timeKey != "" && meta.last[roleTimestamp] == 0 {
-			dst = e.appendTimestamp(dst)
-		}
-		return dst
-	}
-	if !meta.ready {
-		e.renderLead()
-	}
-	for r := roleSource; r <= roleHost; r++ {
-		meta.added[r] = span{len(dst) + meta.leadValues[r].start, len(dst) + meta.leadValues[r].end}
-	}
-	dst = append(dst, meta.lead...)
-	start := len(dst)
-	dst = e.appendSeverity(dst, fields)
-	meta.added[roleSeverityString] = span{start, len(dst)}
-	dst = append(dst, ',')
-	if e.timeKey != "" {
-		start = len(dst) + len(e.timeKey) + len(`"":`)
+	meta.leadAt = len(dst)
+	dst = e.appendSeverity(append(dst, meta.lead...))
+	meta.severity = span{meta.leadAt + len(meta.lead), len(dst)}
+	if dst = append(dst, ','); e.timeKey != "" {
+		start := len(dst) + len(e.timeMember.text)
 		dst = e.appendTimestamp(dst)
-		meta.added[roleTimestamp] = span{start, len(dst) - 1}
+		meta.timestamp = span{start, len(dst) - 1}
+		owned = owned.with(roleTimestamp)
 	}
-	// These two are written last, so they get a span that equals no value.
-	if e.record.metadata != nil && !isEmptyContainer(e.record.metadata) {
-		meta.added[roleMetadata] = span{1, 1}
+	if e.record.metadata != nil {
+		owned = owned.with(roleMetadata)
 	}
-	if e.record.group != nil && !isEmptyContainer(e.record.group) {
-		meta.added[roleGroup] = span{1, 1}
+	if e.record.group != nil {
+		owned = owned.with(roleGroup)
 	}
-	return dst
+	return dst, owned
 }
 
 func (e *encoder) renderLead() {
@@ -188,7 +142,6 @@ func (e *encoder) renderLead() {
 	add(roleSourceType, `,"sourcetype":`, []byte("_json"))
 	add(roleHost, `,"host":`, e.renderOr(e.Host, e.Identity.Hostname))
 	meta.lead = append(meta.lead, `,"severityString":`...)
-	meta.ready = !e.Source.readsRecord() && !e.Host.readsRecord()
 }
 
 // renderOr renders t into the scratch space, or else fallback.
@@ -202,12 +155,21 @@ func (e *encoder) renderOr(t *Template, fallback string) []byte {
 }
 
 // repeatsAdded reports whether a record's value says the same as the added field of that name.
-func (e *encoder) repeatsAdded(dst []byte, r role, value []byte) bool {
-	if isContainer(kindOf(value)) {
+func (e *encoder) repeatsAdded(dst []byte, r role) bool {
+	meta, value := &e.meta, e.cast.values[r]
+	var added span
+	switch {
+	case isContainer(kindOf(value)) || r > roleTimestamp:
 		return false
+	case r == roleTimestamp:
+		added = meta.timestamp
+	case r == roleSeverityString:
+		added = meta.severity
+	default:
+		added = span{meta.leadAt + meta.leadValues[r].start, meta.leadAt + meta.leadValues[r].end}
 	}
 	e.scratch, _ = e.json.value(e.scratch[:0], value, 1)
-	return bytes.Equal(e.scratch, dst[e.meta.added[r].start:e.meta.added[r].end])
+	return bytes.Equal(e.scratch, dst[added.start:added.end])
 }
 
 // renamed returns log_<name>, with a number after it if the record has that too.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"unsafe"
 )
 
 // Path names a field of a record, such as kubernetes.labels."app.kubernetes.io/name" or items[0].sku.
@@ -171,96 +170,4 @@ func (s *scanner) quoted() (string, error) {
 // Quote writes text as a quoted key or literal, for use in a path or a placeholder.
 func Quote(text string) string {
 	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(text) + `"`
-}
-
-// lookupCache remembers what paths found inside repeated maps, for the length of one chunk.
-type lookupCache []cachedLookup
-
-type cachedLookup struct {
-	path  *Path
-	in    *byte // the start of the map that was searched
-	found []byte
-}
-
-// lookup returns the value at path, or nil.
-func (c *lookupCache) lookup(path *Path, fields []field) []byte {
-	for joined, name := range path.steps[0].names {
-		at := find(fields, name)
-		if at < 0 {
-			continue
-		}
-		f, rest := &fields[at], path.steps[joined+1:]
-		var found []byte
-		if f.memo != nil && joined == 0 {
-			found = c.descend(path, f.value, rest)
-		} else {
-			found = descend(f.value, rest)
-		}
-		if found != nil {
-			return found
-		}
-	}
-	return nil
-}
-
-func (c *lookupCache) descend(path *Path, value []byte, steps []step) []byte {
-	at := 0
-	for at < len(*c) && (*c)[at].path != path {
-		at++
-	}
-	if at == len(*c) {
-		*c = append(*c, cachedLookup{path: path})
-	}
-	entry := &(*c)[at]
-	if entry.in != unsafe.SliceData(value) {
-		entry.in, entry.found = unsafe.SliceData(value), descend(value, steps)
-	}
-	return entry.found
-}
-
-func descend(value []byte, steps []step) []byte {
-	if len(steps) == 0 || value == nil {
-		return value
-	}
-	if steps[0].names == nil {
-		return descend(element(value, steps[0].index), steps[1:])
-	}
-	for joined, name := range steps[0].names {
-		if found := descend(entry(value, name), steps[joined+1:]); found != nil {
-			return found
-		}
-	}
-	return nil
-}
-
-// entry returns the last value under name, if value is a map.
-func entry(value []byte, name string) (found []byte) {
-	if kindOf(value) != kindMap {
-		return nil
-	}
-	count, body := header(value)
-	for range count {
-		var key, item []byte
-		key, body = cut(body)
-		item, body = cut(body)
-		if text, ok := stringOf(key); ok && string(text) == name {
-			found = item
-		}
-	}
-	return found
-}
-
-// element returns the value at index, if value is an array that long.
-func element(value []byte, index int) (found []byte) {
-	if kindOf(value) != kindArray {
-		return nil
-	}
-	count, body := header(value)
-	if index >= count {
-		return nil
-	}
-	for range index + 1 {
-		found, body = cut(body)
-	}
-	return found
 }

@@ -11,8 +11,10 @@ import (
 // KeyFrom returns the template for a key that is one field's value.
 func KeyFrom(path *Path) *Template { return &Template{[]part{{{kind: fromField, path: path}}}} }
 
-// describe fills in everything about the current record's message but its value.
-func (e *encoder) describe(m *message.Message) {
+// route chooses the current record's topics, and fills in all of its message but the value and the time.
+func (e *encoder) route() {
+	e.chooseTopics()
+	m := &e.message
 	m.Partition = message.AnyPartition
 	if e.Key != nil {
 		m.Key = e.appendKey(m.Key[:0])
@@ -27,9 +29,6 @@ func (e *encoder) describe(m *message.Message) {
 	}
 	if e.PartitionFields != nil {
 		m.HashKey = e.appendHashKey(m.HashKey[:0])
-	}
-	if e.EventTimestamp {
-		m.Time = max(e.record.time.millis(), 0) // Kafka has no times before 1970
 	}
 }
 

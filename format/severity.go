@@ -14,12 +14,10 @@ var syslogSeverities = [...]string{"emerg", "alert", "crit", "err", "warning", "
 const maxSyslogPri = 191
 
 // appendSeverity appends the record's severity as a JSON string.
-func (e *encoder) appendSeverity(dst []byte, fields []field) []byte {
-	for r := roleLevel; r <= roleSyslogPri; r++ {
-		if e.meta.last[r] == 0 {
-			continue
-		}
-		value := fields[e.meta.last[r]-1].value
+func (e *encoder) appendSeverity(dst []byte) []byte {
+	for left := e.cast.present & severityRoles; left != 0; left &= left - 1 {
+		r := left.first()
+		value := e.cast.values[r]
 		if !acceptScalars.value(value) {
 			continue
 		}

@@ -195,18 +195,6 @@ func (t *Template) Constant(id Identity) (string, bool) {
 	return text.String(), true
 }
 
-// readsRecord reports whether the template can differ within one chunk.
-func (t *Template) readsRecord() bool {
-	for _, alternatives := range t.parts {
-		for _, s := range alternatives {
-			if s.kind == fromField || s.kind == fromTimestamp {
-				return true
-			}
-		}
-	}
-	return false
-}
-
 // Identity holds the built-in values that never change.
 type Identity struct{ Hostname, ForwarderName, ForwarderID string }
 
@@ -234,7 +222,7 @@ const (
 
 func (a accepts) value(value []byte) bool {
 	switch k := kindOf(value); {
-	case k == kindString || k == kindBinary:
+	case isText(k):
 		return len(payload(value)) > 0
 	case k == kindNil:
 		return false
@@ -286,14 +274,12 @@ func (e *encoder) appendSource(dst []byte, s *source, accept accepts) []byte {
 		}
 		return append(dst, piece...)
 	case fromTimestamp:
+		e.varies = byRecord
 		return e.clock.append(dst, e.record.time, e.templateTime)
 	default:
 		return append(dst, e.Identity.text(s)...)
 	}
 }
-
-// lookup finds a field in the whole record, before any filter.
-func (e *encoder) lookup(path *Path) []byte { return e.lookups.lookup(path, e.record.fields) }
 
 // Outline returns the template's own text, with a letter in place of each placeholder.
 func (t *Template) Outline() string {

@@ -42,7 +42,7 @@ func (c *clock) append(dst []byte, t eventTime, format TimeFormat) []byte {
 		if t.seconds <= 0 {
 			return strconv.AppendInt(dst, t.millis(), 10)
 		}
-		ms := uint32(t.nanos / 1e6)
+		ms := t.nanos / 1e6
 		return append(append(dst, c.digits...), byte('0'+ms/100), byte('0'+ms/10%10), byte('0'+ms%10))
 	case Double:
 		// Rounded through a float64 to six decimals, which is what the built-in output's %.16g gives.
@@ -50,7 +50,7 @@ func (c *clock) append(dst []byte, t eventTime, format TimeFormat) []byte {
 		if t.seconds < 0 || micros == 1e6 {
 			return strconv.AppendFloat(dst, t.float(), 'f', 6, 64)
 		}
-		return appendPadded(append(append(dst, c.digits...), '.'), micros, 6)
+		return appendPadded(append(append(dst, c.digits...), '.'), uint32(micros), 6)
 	case ISO8601:
 		return append(appendPadded(append(dst, c.date...), t.nanos/1e3, 6), 'Z')
 	case ISO8601Nanos:
@@ -62,11 +62,3 @@ func (c *clock) append(dst []byte, t eventTime, format TimeFormat) []byte {
 }
 
 func (t eventTime) float() float64 { return float64(t.seconds) + float64(t.nanos)/1e9 }
-
-func appendPadded(dst []byte, n int64, width int) []byte {
-	dst = append(dst, "000000000"[:width]...)
-	for at, rest := len(dst)-1, uint32(n); rest > 0; at, rest = at-1, rest/10 {
-		dst[at] = byte('0' + rest%10)
-	}
-	return dst
-}

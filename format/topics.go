@@ -71,9 +71,6 @@ func (g *topicGate) allows(name []byte) bool {
 
 // chooseTopics sets e.targets for the current record. A topic named twice gets the record once.
 func (e *encoder) chooseTopics() {
-	if len(e.targets) > 0 && !slices.Contains(e.fixedTopics, "") {
-		return // the same for the whole chunk
-	}
 	e.targets = e.targets[:0]
 	for i, template := range e.Topics {
 		var target int

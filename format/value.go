@@ -11,73 +11,60 @@ import (
 // appendValue appends the current record in the configured format, and sets flags to describe it.
 func (e *encoder) appendValue(dst []byte, flags *message.Flags) []byte {
 	start := len(dst)
-	fields := e.filter.apply(e.record.fields)
 	*flags = message.JSON
 	switch e.Kind {
 	case Nested, Flattened:
-		dst = e.appendNested(dst, fields)
+		dst = e.appendNested(dst)
 	case JSON:
-		dst = e.appendRecord(dst, fields, e.lacksTimestamp(fields))
+		e.findRoles()
+		dst = e.appendRecord(dst, e.timeKey != "" && !e.cast.present.has(roleTimestamp))
 	case Envelope:
-		dst = e.appendEnvelope(dst, fields)
+		dst = e.appendEnvelope(dst)
 	case GELF:
-		dst = e.appendGELF(dst, fields)
+		dst = e.appendGELF(dst, e.fields())
 	case Raw:
-		if at := e.findLine(fields); at >= 0 {
-			dst, *flags = append(dst, payload(fields[at].value)...), 0
+		e.findRoles()
+		if line, ok := e.cast.line(); ok {
+			dst, *flags = append(dst, line...), 0
 		} else {
-			dst = e.appendRecord(dst, fields, false)
+			dst = e.appendRecord(dst, false)
 		}
 	case Templated:
 		dst, *flags = e.appendTemplate(dst), 0
 	case Msgpack:
-		dst, *flags = e.appendMsgpack(dst, fields), message.Msgpack
+		dst, *flags = e.appendMsgpack(dst, e.fields()), message.Msgpack
 	}
 	if e.flat.tooWide {
-		for i := range fields {
-			fields[i].memo = nil // it holds flattened text
-		}
-		dst, *flags = e.appendRecord(dst[:start], fields, false), *flags|message.TooWide
+		dst, *flags = e.appendPlainRecord(dst[:start], e.fields()), *flags|message.TooWide
 	}
 	if e.json.tooDeep {
 		*flags |= message.TooDeep
 	}
-	if *flags == message.JSON && e.Kind != Envelope {
+	if (e.Pretty || e.EscapeHTML) && *flags == message.JSON && e.Kind != Envelope {
 		dst = e.restyle(dst, start)
 	}
 	return dst
 }
 
-// findLine returns the index of the field that holds the record's line, or -1.
-func (e *encoder) findLine(fields []field) int {
-	at := find(fields, e.LineKey)
-	if at >= 0 && kindOf(fields[at].value) != kindString && kindOf(fields[at].value) != kindBinary {
-		return -1
+// fields returns the current record's fields that belong in the value.
+func (e *encoder) fields() []field {
+	if e.filtered == nil {
+		e.filtered = e.filter.apply(e.reader.fields())
 	}
-	return at
-}
-
-func (e *encoder) lacksTimestamp(fields []field) bool {
-	return e.timeKey != "" && find(fields, e.timeKey) < 0
+	return e.filtered
 }
 
 func (e *encoder) appendTimestamp(dst []byte) []byte {
-	dst = append(appendString(dst, []byte(e.timeKey)), ':')
-	return append(e.clock.appendJSON(dst, e.record.time, e.timeFormat), ',')
+	return append(e.clock.appendJSON(e.timeMember.appendTo(dst), e.record.time, e.timeFormat), ',')
 }
 
 // appendRecord appends the fields, untouched, as a JSON object.
-func (e *encoder) appendRecord(dst []byte, fields []field, withTimestamp bool) []byte {
+func (e *encoder) appendRecord(dst []byte, withTimestamp bool) []byte {
 	dst = append(dst, '{')
 	if withTimestamp {
 		dst = e.appendTimestamp(dst)
 	}
-	object := e.json.openObject()
-	for i := range fields {
-		f := &fields[i]
-		dst = e.appendMember(dst, &object, f.name, f.value, f.memo)
-	}
-	return closeWith(e.json.dropRepeats(dst, &object), '}')
+	return closeWith(e.appendMembers(dst, naming{}), '}')
 }
 
 // appendMember appends `"name":value,`. With a memo, the value is encoded once per chunk.
@@ -95,14 +82,19 @@ func (e *encoder) appendMember(dst []byte, object *object, name, value []byte, m
 	return dst
 }
 
-// appendRecordString appends the record's JSON as one JSON string.
-func (e *encoder) appendRecordString(dst []byte, fields []field) []byte {
-	text := append(e.scratch[:0], '{')
+// appendPlainRecord is appendRecord without the caches, which may hold flattened text.
+func (e *encoder) appendPlainRecord(dst []byte, fields []field) []byte {
+	dst = append(dst, '{')
 	object := e.json.openObject()
 	for i := range fields {
-		text = e.appendMember(text, &object, fields[i].name, fields[i].value, nil)
+		dst = e.appendMember(dst, &object, fields[i].name, fields[i].value, nil)
 	}
-	e.scratch = closeWith(e.json.dropRepeats(text, &object), '}')
+	return closeWith(e.json.dropRepeats(dst, &object), '}')
+}
+
+// appendRecordString appends the record's JSON as one JSON string.
+func (e *encoder) appendRecordString(dst []byte, fields []field) []byte {
+	e.scratch = e.appendPlainRecord(e.scratch[:0], fields)
 	return appendString(dst, e.scratch)
 }
 
@@ -115,7 +107,7 @@ func (e *encoder) appendTemplate(dst []byte) []byte {
 }
 
 func (e *encoder) appendMsgpack(dst []byte, fields []field) []byte {
-	if !e.lacksTimestamp(fields) {
+	if e.timeKey == "" || find(fields, e.timeKey) >= 0 {
 		dst = msgp.AppendMapHeader(dst, uint32(len(fields)))
 	} else {
 		dst = msgp.AppendString(msgp.AppendMapHeader(dst, uint32(len(fields)+1)), e.timeKey)

@@ -37,6 +37,10 @@ func TestValues(t *testing.T) {
 		{"priority out of range", nil, `{"PRIORITY":"9"}`, info + `"PRIORITY":"9"}`},
 		{"conflicts move", nil, `{"host":"db","timestamp":"noon","source":{"a":1}}`, info + `"log_host":"db","log_timestamp":"noon","log_source":{"a":1}}`},
 		{"an equal value is no conflict", nil, `{"host":"node1","timestamp":1781026402592,"a":1}`, info + `"a":1}`},
+		{
+			"nor is it under a key with escapes", keys{"timestamp_key": `"t"`}, `{"\"t\"":1781026402592}`,
+			strings.Replace(info, `"timestamp":1781026402592,`, `"\"t\"":1781026402592}`, 1),
+		},
 		{"the new name is taken", nil, `{"host":"a","log_host":"b","log_host_2":"c"}`, info + `"log_host_3":"a","log_host":"b","log_host_2":"c"}`},
 		{"repeated conflict", nil, `{"host":"a","host":"b"}`, info + `"log_host":"b"}`},
 		{"override", keys{"meta_conflict": "override"}, `{"host":"db","a":1}`, info + `"a":1}`},

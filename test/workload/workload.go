@@ -96,6 +96,34 @@ func NestedJSON(r *rand.Rand, _, _ int) string {
 		r.IntN(1e6), pick(r, "admin", "viewer"), r.IntN(2) == 0, r.IntN(1e4), r.IntN(9), r.IntN(1e4))
 }
 
+// VariedJSON is a service's mixed events: 24 kinds, some rare, with optional fields and lists of any length.
+func VariedJSON(r *rand.Rand, _, _ int) string {
+	var text strings.Builder
+	fmt.Fprintf(&text, `{"level":"%s","ts":%.6f,"caller":"%s.go:%d","msg":"%s"`,
+		pick(r, "info", "info", "DEBUG", "warn"), 1.78e9+r.Float64()*1e5, pick(r, words...), r.IntN(900), sentence(r, words, 20+r.IntN(40)))
+	kind := rand.New(rand.NewPCG(r.Uint64N(1+r.Uint64N(24)), 2))
+	for i := range 2 + kind.IntN(8) {
+		name, is := fmt.Sprint(pick(kind, words...), "_", words[i]), kind.IntN(12)
+		switch {
+		case is < 4 || is == 4 && r.IntN(2) == 0:
+			fmt.Fprintf(&text, `,"%s":"%s-%x"`, name, pick(r, words...), r.Uint32())
+		case is == 4:
+		case is < 9:
+			fmt.Fprintf(&text, `,"%s":%d`, name, r.IntN(1<<r.IntN(34)))
+		case is < 11:
+			fmt.Fprintf(&text, `,"%s":{"id":%d,"state":"%s","took":%g}`, name, r.IntN(1e6), pick(r, words...), r.Float64())
+		default:
+			fmt.Fprintf(&text, `,"%s":["%s"]`, name, strings.Join(words[:1+r.IntN(4)], `","`))
+		}
+	}
+	return text.String() + "}"
+}
+
+// UniqueKeys is NestedJSON with ids for some keys, so that no two records have the same ones.
+func UniqueKeys(r *rand.Rand, _, _ int) string {
+	return fmt.Sprintf(`%s,"stock":{"sku-%d":%d,"sku-%d":%d}}`, strings.TrimSuffix(NestedJSON(r, 0, 0), "}"), r.IntN(1e9), r.IntN(99), r.IntN(1e9), r.IntN(99))
+}
+
 // LongLine is a line of about this size.
 func LongLine(size int) Generator {
 	return func(r *rand.Rand, _, _ int) string { return `{"log":"` + sentence(r, words, size) + `"}` }

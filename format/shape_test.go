@@ -1,0 +1,184 @@
+package format_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tinylib/msgp/msgp"
+
+	"kafka_go/format"
+	"kafka_go/internal/bytepool"
+	"kafka_go/internal/events"
+	"kafka_go/test/rig"
+	"kafka_go/test/workload"
+)
+
+// lookalikes makes records in families. One stream of chance decides a record's structure, and
+// another its leaves; both favour the keys and values that some rule treats specially.
+type lookalikes struct{ structure, leaves *rand.Rand }
+
+var specialKeys = strings.Fields(`log log message host source sourcetype severityString timestamp @timestamp level severity PRIORITY pri
+	log_host log_host_2 event_metadata k k ns pod l h n p a a b a.b a.b_2 k.ns 0 7 "q" é`)
+
+func (g lookalikes) key(dst []byte) []byte {
+	switch g.structure.IntN(30) {
+	case 0:
+		return msgp.AppendInt(dst, 7)
+	case 1:
+		return append(dst, "\x91\xa1a"...)
+	case 2:
+		return msgp.AppendString(dst, generator{g.structure}.text())
+	default:
+		return msgp.AppendString(dst, specialKeys[g.structure.IntN(len(specialKeys))])
+	}
+}
+
+func (g lookalikes) leaf(dst []byte) []byte {
+	switch g.leaves.IntN(8) {
+	case 0, 1, 2:
+		texts := []string{"node1", "a.b", "_json", "info", "WARN", "3", "", "shop", "bad name"}
+		return msgp.AppendString(dst, texts[g.leaves.IntN(len(texts))])
+	case 3:
+		return msgp.AppendInt64(dst, []int64{rig.EventTime.UnixMilli(), 3, 30}[g.leaves.IntN(3)])
+	case 4:
+		return append(dst, []string{"\xc3", "\xc4\x01a", "\xc4\x01\xff", "\xd4\x05a", oneSecond, "\xca\x3f\xc0\x00\x00"}[g.leaves.IntN(6)]...)
+	default:
+		dst, _ = generator{g.leaves}.value(dst, 4)
+		return dst
+	}
+}
+
+func (g lookalikes) value(dst []byte, depth int) []byte {
+	kind := g.structure.IntN(8)
+	if depth > 0 && g.leaves.IntN(60) == 0 {
+		kind = g.leaves.IntN(8) // a stray from the family
+	}
+	if depth == 1 && g.structure.IntN(3) == 0 {
+		g.leaves = g.structure // the same in the whole family
+	}
+	switch {
+	case depth == 0 || kind < 3 && depth < 4:
+		count := g.structure.IntN(10 >> min(depth, 1))
+		dst = msgp.AppendMapHeader(dst, uint32(count))
+		for range count {
+			dst = g.value(g.key(dst), depth+1)
+		}
+		return dst
+	case kind == 3 && depth < 4:
+		count := g.structure.IntN(4)
+		dst = msgp.AppendArrayHeader(dst, uint32(count))
+		for range count {
+			dst = g.value(dst, depth+1)
+		}
+		return dst
+	case kind == 4 && g.structure.IntN(100) == 0:
+		return g.leaf(append(dst, strings.Repeat("\x91", 125+g.structure.IntN(4))...))
+	default:
+		return g.leaf(dst)
+	}
+}
+
+func familyChunk(seed uint64, random *rand.Rand) (chunk []byte) {
+	at, family := rig.EventTime, uint64(0)
+	for range 40 {
+		if random.IntN(5) == 0 {
+			at, family = rig.EventTime.Add(time.Duration(random.IntN(2))*time.Second), random.Uint64N(3)
+		}
+		if chunk = events.AppendHeader(chunk, at); random.IntN(30) == 0 {
+			chunk = append(chunk[:len(chunk)-1], "\x81\xa1m\x01"...)
+		}
+		chunk = lookalikes{rand.New(rand.NewPCG(seed, family)), random}.value(chunk, 0)
+	}
+	return chunk
+}
+
+var shapeSensitive = slices.Concat(everyFormat, []keys{
+	nil, bareJSON, {"format": "json"}, {"format": "envelope", "envelope_fields": "n={n},k={k.ns}"},
+	{"meta_conflict": "override", "line_key": "level"}, {"include_meta": "off", "meta_source": "{tag[1]}"}, {"timestamp_key": `"q"`},
+	{"format": "flattened", "timestamp_key": "a.b"}, {"format": "flattened", "include_meta": "off", "exclude_fields": "a.*,level,host"},
+	{"include_fields": "k.ns,a[*],log,source.a", "meta_source": "{k.ns||timestamp}", "key": "{a.b}{7}", "kafka_timestamp": "event"},
+	routed.With(keys{"format": "flattened", "headers": "all={a}"}),
+})
+
+// checkSameResult compares a chunk's messages, fallbacks and damage with and without shapes.
+func checkSameResult(t *testing.T, with, without format.Encoder, tag string, chunk []byte) {
+	t.Helper()
+	got, want := with.Format(tag, chunk), without.Format(tag, chunk)
+	gotAll, wantAll := messages(got), messages(want)
+	equal(t, fmt.Sprint(len(gotAll), got.Fallbacks, got.Damage), fmt.Sprint(len(wantAll), want.Fallbacks, want.Damage))
+	for i := range min(len(gotAll), len(wantAll)) {
+		equal(t, gotAll[i].String(), wantAll[i].String())
+	}
+}
+
+func TestShapesChangeNoMessage(t *testing.T) {
+	for _, given := range shapeSensitive {
+		f := formatter(t, given)
+		without, shaped, all := f.EncoderWithoutShapes(), 0, 0
+		for seed := range uint64(40) {
+			with, random := f.Encoder(), rand.New(rand.NewPCG(seed, 9))
+			for _, tag := range []string{"a.b", "a.c", "a.b"} {
+				chunk := familyChunk(seed, random)
+				if checkSameResult(t, with, without, tag, chunk); t.Failed() {
+					t.Fatalf("%v, seed %d", given, seed)
+				}
+				if given == nil {
+					shaped, all = shaped+with.Shaped(tag, chunk), all+format.Count(chunk)
+				}
+				end := random.IntN(len(chunk))
+				checkSameResult(t, with, without, tag, chunk[:end:end])
+			}
+		}
+		if shaped < all*3/4 {
+			t.Errorf("only %d of %d records had a shape, so the test shows little", shaped, all)
+		}
+	}
+}
+
+func TestCommonLogsComeToHaveShapes(t *testing.T) {
+	for name, generate := range map[string]workload.Generator{
+		"kubernetes": workload.Kubernetes, "mixed pods": workload.MixedPods, "varied": workload.VariedJSON, "wide": workload.ManyKeys(500),
+		"runs of pods": func(r *rand.Rand, _, n int) string { return workload.Kubernetes(r, n/7, n) },
+	} {
+		e, source := formatter(t, nil).Encoder(), workload.New(1, generate)
+		for range 10 {
+			e.Format("tag", source.Chunk(0, 200))
+		}
+		if shaped := e.Shaped("tag", source.Chunk(0, 200)); shaped < 180 {
+			t.Errorf("%s: %d of 200 new records have a known shape", name, shaped)
+		}
+	}
+}
+
+func liveHeap() int {
+	var memory runtime.MemStats
+	runtime.GC()
+	runtime.GC()
+	runtime.ReadMemStats(&memory)
+	return int(memory.HeapAlloc)
+}
+
+func TestShapesTakeBoundedMemory(t *testing.T) {
+	padding := rig.Chunk(`{"log":"` + strings.Repeat("x", 1<<20) + `"}`)
+	for _, tags := range []int{1, 1000} {
+		e, source, most := formatter(t, keys{"format": "flattened"}).Encoder(), workload.New(1, workload.UniqueKeys), 0
+		before := liveHeap()
+		for i := range 250 {
+			chunk := source.Chunk(0, 40)
+			bytepool.Put(e.Format("padding", padding).Sets[0].Data) // earns the credit to learn with
+			if e.Format(strconv.Itoa(i%tags), chunk); i%10 == 0 {
+				most = max(most, liveHeap()-before)
+			}
+		}
+		if most > format.MaxCacheSize*3/2 {
+			t.Errorf("%d tags: the encoder came to hold %d bytes", tags, most)
+		}
+		runtime.KeepAlive(e)
+	}
+}
