@@ -50,6 +50,7 @@ fuzz:
 
 lint:
 	@unformatted=$$(gofmt -l buffer cmd format internal kafka plugin test); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
+	@binaries=$$(git ls-files --eol | awk '$$1 == "i/-text" && !/\/testdata\// {print $$NF}'); test -z "$$binaries" || { echo "binary files are tracked: $$binaries"; exit 1; }
 	go vet ./...
 	golangci-lint run
 
