@@ -23,7 +23,7 @@ func BenchmarkFormat(b *testing.B) {
 		{"awkward", workload.AwkwardText(300), nil}, {"wide", workload.ManyKeys(500), nil}, {"long", workload.LongLine(10_000), nil},
 	} {
 		b.Run(c.name, func(b *testing.B) {
-			const records = 2000
+			records := min(2000, (2<<20)/len(workload.New(1, c.generate).Chunk(0, 1))) // a chunk is at most about 2 MB
 			f, chunk := formatter(b, c.keys), workload.New(1, c.generate).Chunk(0, records)
 			b.ReportAllocs()
 			for b.Loop() {

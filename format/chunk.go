@@ -116,7 +116,7 @@ func ifNotEmpty(container []byte) []byte {
 func (r *chunkReader) readBody(b []byte) bool {
 	r.record.shape, r.record.indexed = nil, false
 	r.json.names = r.json.names[:0]
-	useShapes := r.shapes != nil && r.record.metadata == nil && r.record.group == nil
+	useShapes := r.shapes != nil && r.record.metadata == nil && r.record.group == nil && r.shapes.worthTrying()
 	if useShapes && r.shapes.match(b, &r.record) {
 		return true
 	}

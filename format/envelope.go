@@ -15,7 +15,7 @@ func (e *encoder) appendEnvelope(dst []byte) []byte {
 	start := len(dst)
 	dst = append(dst, '{')
 	for _, pair := range e.EnvelopeFields {
-		dst = append(appendString(dst, []byte(pair.Name)), ':')
+		dst = append(appendString(dst, viewBytes(pair.Name)), ':')
 		dst = append(e.appendEnvelopeValue(dst, pair.Value), ',')
 	}
 	if e.timeKey != "" {

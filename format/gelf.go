@@ -42,10 +42,10 @@ func (e *encoder) appendGELF(dst []byte, fields []field) []byte {
 			e.flat.prefix = e.flat.prefix[:0]
 			dst = e.appendGELFField(dst, &object, name, value, 1)
 		case own == "level":
-			dst = append(e.appendGELFLevel(e.json.key(dst, &object, []byte(own)), value), ',')
+			dst = append(e.appendGELFLevel(e.json.key(dst, &object, viewBytes(own)), value), ',')
 		default:
 			hasTime, hasMessage = hasTime || own == "timestamp", hasMessage || own == "short_message"
-			dst = append(e.appendGELFValue(e.json.key(dst, &object, []byte(own)), value), ',')
+			dst = append(e.appendGELFValue(e.json.key(dst, &object, viewBytes(own)), value), ',')
 		}
 	}
 	dst = e.json.dropRepeats(dst, &object)

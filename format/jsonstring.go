@@ -1,11 +1,14 @@
 package format
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"slices"
 	"unicode/utf8"
 	"unsafe"
+
+	"github.com/segmentio/asm/ascii"
 )
 
 // Strings are most of what is written, so they are copied a word at a time. That reads into
@@ -82,11 +85,34 @@ func appendEscaped(dst, s []byte) []byte {
 	return appendEscapedLong(dst, s)
 }
 
-// appendEscapedLong moves through s in fixed steps, so that no load waits on the word before it.
+// Vector instructions can clear this much text for a plain copy faster than it can be looked at by the word.
+const minBlock, maxBlock = 48, 1024
+
 func appendEscapedLong(dst, s []byte) []byte {
+	start, seen := len(dst), uint64(0)
+	for rest := s; len(rest) > 0; {
+		block := rest[:min(len(rest), maxBlock)]
+		if rest = rest[len(block):]; len(block) >= minBlock && isPlain(block) {
+			dst = append(dst, block...)
+		} else {
+			dst, seen = appendWords(dst, block, seen)
+		}
+	}
+	if seen&highBits != 0 && !utf8.Valid(s) {
+		return appendRepaired(dst[:start], s)
+	}
+	return dst
+}
+
+func isPlain(s []byte) bool {
+	return bytes.IndexByte(s, '"') < 0 && ascii.ValidPrint(s) && bytes.IndexByte(s, '\\') < 0
+}
+
+// appendWords escapes s, and adds to seen the words that held more than plain text.
+// It moves in fixed steps, so that no load waits on the word before it.
+func appendWords(dst, s []byte, seen uint64) ([]byte, uint64) {
 	dst = slices.Grow(dst, len(s)+stringSlack)
-	start, end, whole := len(dst), len(dst), len(s)&^(word-1)
-	var seen uint64
+	end, whole := len(dst), len(s)&^(word-1)
 	for at := 0; at <= whole; at += word {
 		var w uint64
 		for ; at < whole; at, end = at+word, end+word {
@@ -106,10 +132,7 @@ func appendEscapedLong(dst, s []byte) []byte {
 		dst = slices.Grow(dst[:end], len(s)-at+stringSlack)
 		end = storeEscapes(dst, end, w)
 	}
-	if seen&highBits != 0 && !utf8.Valid(s) {
-		return appendRepaired(dst[:start], s)
-	}
-	return dst[:end-(whole+word-len(s))]
+	return dst[:end-(whole+word-len(s))], seen
 }
 
 // lastWord pads fewer than eight bytes with spaces.

@@ -212,5 +212,8 @@ func floatOf(value []byte) float64 {
 	return f
 }
 
+// viewBytes returns s as bytes without copying it, for calls that only read their argument.
+func viewBytes(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
+
 // viewString returns b as a string without copying it, for calls that do not keep their argument.
 func viewString(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }

@@ -21,11 +21,19 @@ type metaFields struct {
 // naming is what becomes of a record's fields. It is all that their values have a say in:
 // given the same naming, records of one shape give the same keys.
 type naming struct {
-	owned         roleSet // added by the format, so that the record's own are renamed
-	dropped       roleSet // of those, the ones left out instead
-	lineIsMessage bool
-	quotesRecord  bool // the message is the record's JSON
+	owned   roleSet // added by the format, so that the record's own are renamed
+	dropped roleSet // of those, the ones left out instead
+	message messageSource
 }
+
+// messageSource is what is written as `message` for a record that has none.
+type messageSource uint
+
+const (
+	noMessage messageSource = iota
+	lineAsMessage
+	recordAsMessage // its JSON, as a string
+)
 
 const alwaysOwned = roleSet(1<<roleSource | 1<<roleSourceType | 1<<roleHost | 1<<roleSeverityString)
 
@@ -50,9 +58,12 @@ func (e *encoder) appendNested(dst []byte) []byte {
 			n.dropped = n.dropped.with(r)
 		}
 	}
-	if !e.cast.present.has(roleMessage) {
-		n.lineIsMessage = e.cast.present.has(roleLine) && isText(kindOf(e.cast.values[roleLine]))
-		n.quotesRecord = e.IncludeOriginal && !n.lineIsMessage
+	switch {
+	case e.cast.present.has(roleMessage):
+	case e.cast.present.has(roleLine) && isText(kindOf(e.cast.values[roleLine])):
+		n.message = lineAsMessage
+	case e.IncludeOriginal:
+		n.message = recordAsMessage
 	}
 	return closeWith(e.appendMembers(dst, n), '}')
 }
@@ -74,7 +85,7 @@ func (e *encoder) appendFields(dst []byte, fields []field, n naming) []byte {
 			r = e.roleOf(f.name)
 		}
 		switch {
-		case n.lineIsMessage && string(f.name) == e.LineKey:
+		case n.message == lineAsMessage && string(f.name) == e.LineKey:
 			dst = e.appendField(dst, &object, nameMessage, f.value, nil)
 		case !conflicts.has(r):
 			dst = e.appendField(dst, &object, f.name, f.value, f.memo)
@@ -82,7 +93,7 @@ func (e *encoder) appendFields(dst []byte, fields []field, n naming) []byte {
 			dst = e.appendField(dst, &object, e.renamed(f.name, fields), f.value, nil)
 		}
 	}
-	if n.quotesRecord {
+	if n.message == recordAsMessage {
 		dst = append(e.appendRecordString(e.json.key(dst, &object, nameMessage), fields), ',')
 	}
 	if n.owned.has(roleMetadata) {
@@ -139,7 +150,7 @@ func (e *encoder) renderLead() {
 		meta.leadValues[r] = span{start, len(meta.lead)}
 	}
 	add(roleSource, `"source":`, e.renderOr(e.Source, e.tag))
-	add(roleSourceType, `,"sourcetype":`, []byte("_json"))
+	add(roleSourceType, `,"sourcetype":`, viewBytes("_json"))
 	add(roleHost, `,"host":`, e.renderOr(e.Host, e.Identity.Hostname))
 	meta.lead = append(meta.lead, `,"severityString":`...)
 }

@@ -27,7 +27,7 @@ const (
 	roles
 )
 
-type roleSet uint16
+type roleSet uint
 
 const severityRoles = roleSet(1<<(roleSyslogPri+1) - 1<<roleLevel)
 
@@ -35,7 +35,7 @@ func (s roleSet) has(r role) bool { return s&(1<<r) != 0 }
 
 func (s roleSet) with(r role) roleSet { return s | 1<<r }
 
-func (s roleSet) first() role { return role(bits.TrailingZeros16(uint16(s))) }
+func (s roleSet) first() role { return role(bits.TrailingZeros(uint(s))) }
 
 func (f *Formatter) roleOf(name []byte) role {
 	if f.timeKey != "" && string(name) == f.timeKey {

@@ -44,6 +44,7 @@ type branch struct {
 type shapeTree struct {
 	branches []branch
 	size     int
+	misses   int // records since the last one that had a shape
 }
 
 // fit is how far a record followed a tree.
@@ -127,16 +128,28 @@ func (c *shapeCache) begin(tag string, chunkSize int) {
 	}
 }
 
+// worthTrying reports whether to look for the next record's shape. After a long run of misses, it is only now and then.
+func (c *shapeCache) worthTrying() bool {
+	const longRun, nowAndThen = 64, 16
+	if c.tree == nil {
+		return true
+	}
+	c.tree.misses++
+	return c.tree.misses < longRun || c.tree.misses%nowAndThen == 0
+}
+
 // match sets the record's shape and body from the map at the start of b, if the shape is known.
 func (c *shapeCache) match(b []byte, r *record) bool {
 	if c.tree == nil {
 		r.fit = fit{leaves: append(r.leaves[:0], span{})}
 		return false
 	}
-	var size int
-	r.shape, size = c.tree.match(b, &r.fit)
-	r.body = b[:size]
-	return r.shape != nil
+	shape, size := c.tree.match(b, &r.fit)
+	if shape == nil {
+		return false
+	}
+	r.shape, r.body, c.tree.misses = shape, b[:size], 0
+	return true
 }
 
 // learn gives a shape to an indexed record that match has just failed on, if there is credit for one.

@@ -54,7 +54,7 @@ func (s *stencil) fill(dst, body []byte, leaves []span) []byte {
 
 func (e *encoder) stencilFor(dst []byte, n naming) *stencil {
 	shape := e.record.shape
-	if shape == nil || n.quotesRecord {
+	if shape == nil || n.message == recordAsMessage {
 		return nil
 	}
 	for _, s := range shape.stencils {

@@ -2,7 +2,6 @@ package kafka
 
 import (
 	"encoding/binary"
-	"hash/crc32"
 	"math/bits"
 	"time"
 
@@ -33,8 +32,6 @@ const (
 	MessageOverhead = batchHeader + recordOverhead
 )
 
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
-
 // origin is a record's place in the buffer.
 type origin struct {
 	block *buffer.Block
@@ -59,8 +56,9 @@ type shrunk struct {
 // batch is a record batch, built in place. Once stamped it is resent unchanged until it is
 // acknowledged or known not to be in the log.
 type batch struct {
-	raw                []byte // header, then uncompressed records
-	wire               []byte // what is sent; nil while records can be added
+	raw                []byte     // header, then uncompressed records
+	wire               []byte     // what is sent; nil while records can be added
+	summed             runningSum // of the records, if they are sent as they are
 	count              int
 	firstTime, maxTime int64
 	runs               []run
@@ -78,7 +76,7 @@ func newBatch(capacity int, sendAt time.Time) *batch {
 	return &batch{raw: bytepool.Get(batchHeader + capacity)[:batchHeader], sendAt: sendAt}
 }
 
-func varintSize(n int64) int { return (bits.Len64(uint64(n<<1^n>>63)|1) + 6) / 7 }
+func varintSize(n int64) int { return int(uint(bits.Len64(uint64(n<<1^n>>63)|1)*9+64) / 64) }
 
 // add appends a record, whose time is at milliseconds.
 func (b *batch) add(m *message.Message, at int64) {
@@ -106,15 +104,22 @@ func (b *batch) add(m *message.Message, at int64) {
 	b.count++
 }
 
-// track notes where the record last added came from.
-func (b *batch) track(from origin, flags message.Flags) {
+// sumAhead checksums what was added lately, once that is enough to be worth a call.
+func (b *batch) sumAhead() {
+	if len(b.raw)-b.summed.size >= sumStep {
+		b.summed.catchUp(b.raw[batchHeader:])
+	}
+}
+
+// track notes where the count records last added came from.
+func (b *batch) track(from origin, count int, flags message.Flags) {
 	if n := len(b.runs); n > 0 {
 		if last := &b.runs[n-1]; last.block == from.block && int(last.first+last.count) == from.index && last.flags == flags {
-			last.count++
+			last.count += int32(count)
 			return
 		}
 	}
-	b.runs = append(b.runs, run{from.block, int32(from.index), 1, flags})
+	b.runs = append(b.runs, run{from.block, int32(from.index), int32(count), flags})
 }
 
 // records yields each record again, for a batch that has to be taken apart.
@@ -159,6 +164,7 @@ func (b *batch) seal(codec Codec, compress compressor, scratch *[]byte) {
 		// Writing to memory does not fail; if it did, an uncompressed batch is still correct.
 		if packed, err := compress(*scratch, records); err == nil {
 			b.wire, attributes = append(bytepool.Get(batchHeader + len(packed))[:batchHeader], packed...), codec
+			b.summed = runningSum{}
 		}
 	}
 	be, h := binary.BigEndian, b.wire
@@ -180,7 +186,7 @@ func (b *batch) stamp(by producer, sequence int32) {
 	be.PutUint64(h[atProducerID:], uint64(by.id))
 	be.PutUint16(h[atEpoch:], uint16(by.epoch))
 	be.PutUint32(h[atSequence:], uint32(sequence))
-	be.PutUint32(h[atChecksum:], crc32.Checksum(h[atAttributes:], castagnoli))
+	be.PutUint32(h[atChecksum:], b.summed.after(h[atAttributes:batchHeader], h[batchHeader:]))
 	b.stamped, b.sequence = true, sequence
 	if b.pieceOf != nil {
 		b.pieceOf.started = true

@@ -59,7 +59,7 @@ func (w *Writer) recut(p *partition, at, most int, leaveOut func(index int, from
 		}
 		part := parts[len(parts)-1]
 		part.add(m, m.Time)
-		part.track(from, m.Flags)
+		part.track(from, 1, m.Flags)
 		part.full = true
 	}
 	w.replace(p, at, at+1, parts...)
@@ -114,6 +114,6 @@ func (w *Writer) shrink(t *topic, from origin, m *message.Message) []*batch {
 		b.add(&pieces[i], m.Time)
 		b.pieceOf, b.full, batches[i] = whole, true, b
 	}
-	batches[len(batches)-1].track(from, m.Flags)
+	batches[len(batches)-1].track(from, 1, m.Flags)
 	return batches
 }

@@ -108,33 +108,37 @@ func (w *Writer) placeNextBlock(t *topic) (read, placed int) {
 		job.sendAt = w.now.Add(w.cfg.Linger)
 	}
 	var m message.Message
-	for index := range block.Count {
-		job.rest = m.Decode(job.rest)
-		if block.Free(index) && w.placeRecord(&job, origin{block, index}, &m) {
-			placed += m.Size()
+	for job.index = 0; job.index < block.Count; job.index++ {
+		rest := m.Decode(job.rest)
+		job.current, job.rest = job.rest[:len(job.rest)-len(rest)], rest
+		if block.Free(job.index) {
+			w.placeRecord(&job, &m)
 		}
 	}
 	if job.heldUp {
 		block.Stall()
 	}
-	return len(block.Data), placed
+	return len(block.Data), job.placed
 }
 
 // placement is the state for placing one block.
 type placement struct {
-	topic  *topic
-	block  *buffer.Block
-	rest   []byte // the messages after the current one
-	millis int64
-	sendAt time.Time
-	heldUp bool // some record has to wait for a failing partition
+	topic   *topic
+	block   *buffer.Block
+	index   int // of the current message in the block
+	current []byte
+	rest    []byte
+	placed  int // bytes
+	millis  int64
+	sendAt  time.Time
+	heldUp  bool // some record has to wait for a failing partition
 }
 
-func (w *Writer) placeRecord(job *placement, from origin, m *message.Message) bool {
-	t := job.topic
+func (w *Writer) placeRecord(job *placement, m *message.Message) {
+	t, from := job.topic, origin{job.block, job.index}
 	if m.Flags&(message.TooDeep|message.TooWide) != 0 {
 		w.refuseUnencodable(t, from, m)
-		return false
+		return
 	}
 	var p *partition
 	if !t.down && len(t.partitions) > 0 {
@@ -142,16 +146,16 @@ func (w *Writer) placeRecord(job *placement, from origin, m *message.Message) bo
 	}
 	if p == nil || p.parked {
 		w.passOver(job, p, from, m)
-		return false
+		return
 	}
-	job.block.Take(from.index)
-	p.placedBytes += int64(m.Size())
 	if m.Time == 0 {
 		m.Time = job.millis
 	}
-	if m.Size()+MessageOverhead > w.cfg.MaxMessageBytes {
+	if w.tooLarge(m) {
+		job.block.Take(job.index)
+		job.count(p, m.Size())
 		w.replace(p, len(p.batches), len(p.batches), w.shrink(t, from, m)...)
-		return true
+		return
 	}
 	b := w.openBatch(p, m)
 	if b == nil {
@@ -160,9 +164,40 @@ func (w *Writer) placeRecord(job *placement, from origin, m *message.Message) bo
 	} else if job.block.Awaited() {
 		b.sendAt = job.sendAt
 	}
-	b.add(m, m.Time)
-	b.track(from, m.Flags)
-	return true
+	w.fill(job, p, b, m)
+	b.track(from, job.index+1-from.index, m.Flags)
+}
+
+// fill adds m to a batch, and then the messages after it for as long as they differ from it
+// only in their values, and so would all be sent the same way.
+func (w *Writer) fill(job *placement, p *partition, b *batch, m *message.Message) {
+	alike, rest, size := message.LikenessOf(job.current), job.rest, 0
+	for {
+		job.block.Take(job.index)
+		size += m.Size()
+		if b.add(m, m.Time); w.compress == nil {
+			b.sumAhead()
+		}
+		job.rest = rest
+		var same bool
+		if m.Value, rest, same = alike.Cut(rest); !same || w.cfg.GroupEvents > 0 {
+			break
+		}
+		if !job.block.Free(job.index+1) || w.tooLarge(m) || !w.fits(p.topic, b, m) {
+			break
+		}
+		job.index++
+	}
+	job.count(p, size)
+}
+
+func (job *placement) count(p *partition, size int) {
+	job.placed += size
+	p.placedBytes += int64(size)
+}
+
+func (w *Writer) tooLarge(m *message.Message) bool {
+	return m.Size()+MessageOverhead > w.cfg.MaxMessageBytes
 }
 
 // passOver leaves a record in the backlog, noting where to come back to, unless it can never be placed.

@@ -3,7 +3,10 @@
 // The encoded form is part of the disk format (docs/disk-format.md): changing it needs a new version.
 package message
 
-import "encoding/binary"
+import (
+	"bytes"
+	"encoding/binary"
+)
 
 // Flags describe a message to the stages after format.
 type Flags uint8
@@ -119,6 +122,30 @@ func (m *Message) Decode(data []byte) []byte {
 		m.Partition, data = int32(order.Uint32(data)), data[4:]
 	}
 	return data
+}
+
+// Likeness is all of an encoded message but its value.
+type Likeness struct {
+	parts, flags byte
+	trailer      []byte
+}
+
+// LikenessOf takes exactly one encoded message.
+func LikenessOf(encoded []byte) Likeness {
+	_, trailer := cutSized(encoded[2:])
+	return Likeness{encoded[0], encoded[1], trailer}
+}
+
+// Cut returns the value of the first message in data and what follows that message, if there is one and it has this likeness.
+func (l *Likeness) Cut(data []byte) (value, rest []byte, ok bool) {
+	if len(data) < prefixSize || data[0] != l.parts || data[1] != l.flags {
+		return nil, nil, false
+	}
+	if value, rest = cutSized(data[2:]); l.parts == 0 {
+		return value, rest, true
+	}
+	rest, ok = bytes.CutPrefix(rest, l.trailer)
+	return value, rest, ok
 }
 
 // All yields each message of the set. The same Message is reused for each.
