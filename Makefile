@@ -3,7 +3,7 @@ GO_BUILD = go build -trimpath -ldflags '-s -w -X kafka_go/internal/version.Versi
 SOURCES := go.mod go.sum $(shell find buffer cmd format internal kafka plugin -type f ! -name '*_test.go' ! -path '*/testdata/*')
 WITH_KAFKA = KAFKA_LIBS=$(CURDIR)/bin/apache-kafka
 
-.PHONY: build demo test test-kafka chaos soak fuzz lint lint-deploy bench docs dist clean
+.PHONY: build demo test test-kafka chaos soak fuzz lint lint-deploy bench pgo docs dist clean
 .DELETE_ON_ERROR:
 
 build: bin/out_kafka_go.so bin/fluent-bit-kafka
@@ -50,7 +50,7 @@ fuzz:
 
 lint:
 	@unformatted=$$(gofmt -l buffer cmd format internal kafka plugin test); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
-	@binaries=$$(git ls-files --eol | awk '$$1 == "i/-text" && !/\/testdata\// {print $$NF}'); test -z "$$binaries" || { echo "binary files are tracked: $$binaries"; exit 1; }
+	@binaries=$$(git ls-files --eol | awk '$$1 == "i/-text" && !/\/testdata\/|\.pgo$$/ {print $$NF}'); test -z "$$binaries" || { echo "binary files are tracked: $$binaries"; exit 1; }
 	go vet ./...
 	golangci-lint run
 
@@ -61,6 +61,13 @@ lint-deploy:
 
 bench: build
 	go run ./test/bench $(BENCH_FLAGS)
+
+# The compiler finds plugin/default.pgo by itself. A stale one costs a few percent of speed, and nothing else.
+pgo:
+	@set -e; work=$$(mktemp -d); trap 'rm -rf $$work' EXIT; \
+	go test -trimpath ./format -run '^$$' -bench BenchmarkFormat -o $$work/format.test -cpuprofile $$work/format.prof; \
+	go test -trimpath ./kafka -run '^$$' -bench . -benchtime 500ms -o $$work/kafka.test -cpuprofile $$work/kafka.prof; \
+	go tool pprof -proto -output plugin/default.pgo $$work/*.prof
 
 docs:
 	go test ./internal/settings -run TestReferencePage -update

@@ -71,18 +71,22 @@ type Writer struct {
 
 // Start begins delivering. It does not connect until there is something to send.
 func Start(cfg Config, buf *buffer.Buffer, ledger *stats.Ledger, log *logs.Logger) (*Writer, error) {
-	compress, err := newCompressor(cfg.Codec, cfg.CompressionLevel)
+	w, err := newWriter(cfg, buf, ledger, log)
 	if err != nil {
 		return nil, err
-	}
-	w := &Writer{
-		cfg: cfg, buffer: buf, ledger: ledger, log: log,
-		dialer: newDialer(&cfg), balancer: cfg.Hash.balancer(), compress: compress,
-		events: make(chan func(), 64), topics: map[string]*topic{}, brokers: map[int32]*broker{},
 	}
 	w.ctx, w.cancel = context.WithCancel(context.Background())
 	w.workers.Go(w.run)
 	return w, nil
+}
+
+func newWriter(cfg Config, buf *buffer.Buffer, ledger *stats.Ledger, log *logs.Logger) (*Writer, error) {
+	compress, err := newCompressor(cfg.Codec, cfg.CompressionLevel)
+	return &Writer{
+		cfg: cfg, buffer: buf, ledger: ledger, log: log,
+		dialer: newDialer(&cfg), balancer: cfg.Hash.balancer(), compress: compress,
+		events: make(chan func(), 64), topics: map[string]*topic{}, brokers: map[int32]*broker{},
+	}, err
 }
 
 // Close delivers what it can within timeout, then releases every goroutine and connection.

@@ -20,14 +20,13 @@ int FLBPluginInit(struct host_init *init) {
 
 // While a chunk waits for Kafka, its coroutine sleeps here, outside Go, and the thread takes the next chunk.
 int FLBPluginFlushCtx(uintptr_t context, void *data, size_t size, char *tag) {
+    signals_restore();
     struct kafkaGoFlush_return begun = kafkaGoFlush(context, data, size, tag);
     if (begun.r0 != FLUSH_PENDING) {
         return begun.r0;
     }
-    sleeper_sleep(begun.r1);
-    int result = kafkaGoVerdict(begun.r2);
-    free(begun.r1);
-    return result;
+    uintptr_t news = sleeper_sleep(begun.r1);
+    return news == FLUSH_SAFE ? HOST_OK : kafkaGoVerdict(news);
 }
 
 int FLBPluginFlush(void *data, size_t size, char *tag) { return FLBPluginFlushCtx(0, data, size, tag); }

@@ -10,7 +10,10 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-enum { HOST_ERROR = 0, FLUSH_PENDING = -1 };
+enum { HOST_ERROR = 0, HOST_OK = 1, FLUSH_PENDING = -1 };
+
+// A sleeping flush is woken with this, or else with a handle for kafkaGoVerdict. No handle is 0.
+enum { FLUSH_SAFE = 0 };
 
 struct host_api {
     const char *(*output_get_property)(const char *key, void *instance);
@@ -70,7 +73,7 @@ void metrics_set_histogram(void *family, uint64_t now, uint64_t *buckets, double
 struct sleeper;
 void sleep_prepare(int version);
 struct sleeper *sleeper_new(void);
-void sleeper_wake(struct sleeper *sleeper);
-void sleeper_sleep(struct sleeper *sleeper);
+void sleeper_wake(struct sleeper *sleeper, uintptr_t news);
+uintptr_t sleeper_sleep(struct sleeper *sleeper);
 
 #endif

@@ -74,6 +74,8 @@ func kafkaGoInit(init *C.struct_host_init) (result C.int) {
 	}
 	o.heldWorkers = C.workers_hold_back(o.host, registered().hostVersion)
 	init.context.remote_context = C.uintptr_t(running.add(o))
+	o.cores += max(int(o.heldWorkers), 1)
+	o.log.Debugf("cores in use by all %s outputs: %d", settings.PluginName, useCoresFor(running.all()))
 	return flb.FLB_OK
 }
 
@@ -90,36 +92,43 @@ func FLBPluginOutputPreRun(_ C.int) C.int {
 	return 0
 }
 
-// waitingFlush is a flush whose coroutine is asleep.
+// waitingFlush is a flush whose coroutine has been woken without a verdict.
 type waitingFlush struct {
 	output *output
 	flush  *pipeline.Flush
 }
 
-// kafkaGoFlush returns the chunk's verdict, or else FLUSH_PENDING with a sleeper to wait on
-// and a handle for kafkaGoVerdict.
+// kafkaGoFlush returns the chunk's verdict, or else FLUSH_PENDING with a sleeper to wait on.
 //
 //export kafkaGoFlush
-func kafkaGoFlush(context C.uintptr_t, data unsafe.Pointer, size C.size_t, tag *C.char) (result C.int, _ *C.struct_sleeper, _ C.uintptr_t) {
+func kafkaGoFlush(context C.uintptr_t, data unsafe.Pointer, size C.size_t, tag *C.char) (result C.int, _ *C.struct_sleeper) {
 	o := running.find(uintptr(context))
 	if o == nil {
-		return flb.FLB_RETRY, nil, 0
+		return flb.FLB_RETRY, nil
 	}
 	// After a panic the chunk stays with Fluent Bit: nothing says that its records are safe.
 	defer o.log.Recover(func() { result = flb.FLB_RETRY })
-	C.signals_restore()
 
 	flush := o.pipeline.Begin(C.GoString(tag), unsafe.Slice((*byte)(data), size))
 	if flush.Waits() {
 		o.recommendWorkers()
 		if o.pipeline.HasSlack() {
 			if sleeper := C.sleeper_new(); sleeper != nil {
-				flush.Notify(func() { C.sleeper_wake(sleeper) })
-				return C.FLUSH_PENDING, sleeper, C.uintptr_t(cgo.NewHandle(waitingFlush{o, flush}))
+				flush.Notify(func(safe bool) { wake(sleeper, waitingFlush{o, flush}, safe) })
+				return C.FLUSH_PENDING, sleeper
 			}
 		}
 	}
-	return returnCode(flush.Verdict()), nil, 0
+	return returnCode(flush.Verdict()), nil
+}
+
+// wake spares a chunk that is safe a second call into Go, which is dear from a coroutine's stack.
+func wake(sleeper *C.struct_sleeper, waiting waitingFlush, safe bool) {
+	if safe {
+		C.sleeper_wake(sleeper, C.FLUSH_SAFE)
+	} else {
+		C.sleeper_wake(sleeper, C.uintptr_t(cgo.NewHandle(waiting)))
+	}
 }
 
 //export kafkaGoVerdict

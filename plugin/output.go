@@ -19,6 +19,7 @@ import (
 	"kafka_go/internal/pipeline"
 	"kafka_go/internal/settings"
 	"kafka_go/internal/version"
+	"kafka_go/kafka"
 )
 
 const (
@@ -37,6 +38,7 @@ type output struct {
 	pipeline     *pipeline.Pipeline
 	engineThread C.uintptr_t
 	heldWorkers  C.int // see workers.c
+	cores        int   // that it can keep busy
 	recommended  sync.Once
 	stopping     chan struct{}
 	reporter     sync.WaitGroup
@@ -72,6 +74,9 @@ func (o *output) start(get func(key string) string) bool {
 	if s.Enabled {
 		o.log.Infof("version %s, sending to %s through a buffer in %s", version.Version, strings.Join(s.Kafka.Brokers, ", "), cmp.Or(s.Buffer.Dir, "memory"))
 		o.secureRetries(s)
+	}
+	if s.Kafka.Codec != kafka.Uncompressed {
+		o.cores++
 	}
 	metrics := newMetrics(o.host, o.name)
 	o.reporter.Go(func() { o.report(metrics) })

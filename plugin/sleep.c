@@ -41,8 +41,8 @@ struct alarm {
 struct sleeper {
     void *coroutine;
     struct contexts *contexts;
-    struct alarm *alarm; // under lock, as are the rest
-    bool woken;
+    struct alarm *alarm;
+    uintptr_t news; // under lock, as is next
     struct sleeper *next;
 };
 
@@ -68,36 +68,6 @@ void sleep_prepare(int version) {
              FIND(host.get_coroutine, "flb_coro_get") && FIND(host.set_coroutine, "flb_coro_set") &&
              FIND(host.get_loop, "flb_engine_evl_get") &&
              FIND(host.add_event, "mk_event_add") && FIND(host.delete_event, "mk_event_del");
-}
-
-// Returns null if the calling flush cannot sleep. It is on the heap because a host that is
-// stopping may free a sleeping coroutine's stack before the sleeper is woken.
-struct sleeper *sleeper_new(void) {
-    void **coroutine = usable && host.get_loop() != NULL ? host.get_coroutine() : NULL;
-    for (int skipped = 0; coroutine != NULL && skipped < 2; skipped++) {
-        struct contexts *contexts = (struct contexts *)(coroutine + skipped);
-        struct sleeper *sleeper;
-        if (contexts->callee == host.active_context() && (sleeper = malloc(sizeof *sleeper)) != NULL) {
-            *sleeper = (struct sleeper){.coroutine = coroutine, .contexts = contexts};
-            return sleeper;
-        }
-    }
-    return NULL;
-}
-
-// May be called from any thread, before or after sleeper_sleep.
-void sleeper_wake(struct sleeper *sleeper) {
-    pthread_mutex_lock(&lock);
-    struct alarm *alarm = sleeper->alarm;
-    sleeper->woken = true;
-    if (alarm != NULL) {
-        if (alarm->first_woken == NULL) {
-            eventfd_write(alarm->event.fd, 1);
-        }
-        *alarm->last_woken = sleeper;
-        alarm->last_woken = &sleeper->next;
-    }
-    pthread_mutex_unlock(&lock);
 }
 
 static void drop_alarm_if_unused(struct alarm *alarm) {
@@ -149,16 +119,48 @@ static struct alarm *new_alarm(void) {
     return NULL;
 }
 
-// Returns once the sleeper is woken, or at once if it cannot sleep after all.
-void sleeper_sleep(struct sleeper *sleeper) {
+static struct contexts *contexts_of(void **coroutine) {
+    for (int skipped = 0; coroutine != NULL && skipped < 2; skipped++) {
+        struct contexts *contexts = (struct contexts *)(coroutine + skipped);
+        if (contexts->callee == host.active_context()) {
+            return contexts;
+        }
+    }
+    return NULL;
+}
+
+// Returns null if the calling flush cannot sleep; otherwise it must. The sleeper is on the heap
+// because a host that is stopping may free a sleeping coroutine's stack before it is woken.
+struct sleeper *sleeper_new(void) {
+    void **coroutine = usable && host.get_loop() != NULL ? host.get_coroutine() : NULL;
+    struct contexts *contexts = contexts_of(coroutine);
+    struct sleeper *sleeper = contexts == NULL ? NULL : malloc(sizeof *sleeper);
+    if (sleeper == NULL || (thread_alarm == NULL && (thread_alarm = new_alarm()) == NULL)) {
+        free(sleeper);
+        return NULL;
+    }
+    *sleeper = (struct sleeper){.coroutine = coroutine, .contexts = contexts, .alarm = thread_alarm};
+    thread_alarm->sleepers++;
+    return sleeper;
+}
+
+// May be called from any thread, even before sleeper_sleep: the alarm is heard only by the sleeper's own thread.
+void sleeper_wake(struct sleeper *sleeper, uintptr_t news) {
     pthread_mutex_lock(&lock);
-    if (!sleeper->woken && thread_alarm == NULL) {
-        thread_alarm = new_alarm();
+    struct alarm *alarm = sleeper->alarm;
+    if (alarm->first_woken == NULL) {
+        eventfd_write(alarm->event.fd, 1);
     }
-    struct alarm *alarm = sleeper->alarm = sleeper->woken ? NULL : thread_alarm;
+    sleeper->news = news;
+    *alarm->last_woken = sleeper;
+    alarm->last_woken = &sleeper->next;
     pthread_mutex_unlock(&lock);
-    if (alarm != NULL) {
-        alarm->sleepers++;
-        host.switch_context(sleeper->contexts->caller);
-    }
+}
+
+// Returns what the sleeper was woken with, and frees it.
+uintptr_t sleeper_sleep(struct sleeper *sleeper) {
+    host.switch_context(sleeper->contexts->caller);
+    uintptr_t news = sleeper->news;
+    free(sleeper);
+    return news;
 }

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"errors"
+	"runtime"
 	"time"
 
 	"kafka_go/buffer"
@@ -31,8 +32,10 @@ type Flush struct {
 	verdict  Verdict
 	ticket   buffer.Ticket // it has a receipt if the verdict waits for Kafka
 	id       *buffer.ChunkID
-	outcome  chan buffer.Outcome
+	outcome  *buffer.Outcome // nil until Kafka has answered, or time is up
 }
+
+const largeChunk = 256 << 10
 
 // Begin formats and queues a chunk, or finds its records queued by an earlier try.
 func (p *Pipeline) Begin(tag string, chunk []byte) *Flush {
@@ -52,6 +55,9 @@ func (p *Pipeline) Begin(tag string, chunk []byte) *Flush {
 	err := buffer.ErrFull
 	if !p.buffer.Blocked() {
 		err = f.enqueue()
+	}
+	if len(chunk) >= largeChunk {
+		runtime.Gosched() // the writer may share this core, and should get the messages while they are in its cache
 	}
 	if errors.Is(err, buffer.ErrFull) {
 		p.ledger.Add(stats.Errors, "", stats.BufferFull, 1)
@@ -113,12 +119,12 @@ func (f *Flush) identify() buffer.ChunkID {
 // Waits reports whether the verdict depends on Kafka's answer.
 func (f *Flush) Waits() bool { return f.ticket.Receipt != nil }
 
-// Notify, for a flush that Waits, calls ready once from any goroutine when Verdict is about to stop blocking.
-func (f *Flush) Notify(ready func()) {
-	f.outcome = make(chan buffer.Outcome, 1)
+// Notify, for a flush that Waits, calls ready once from any goroutine. Then either the chunk is
+// safe, or Verdict says without blocking what else it is.
+func (f *Flush) Notify(ready func(safe bool)) {
 	f.ticket.Receipt.Watch(f.deadline, func(outcome buffer.Outcome) {
-		ready()
-		f.outcome <- outcome
+		f.outcome = &outcome
+		ready(outcome == buffer.Safe && !f.ticket.Damaged)
 	})
 }
 
@@ -126,10 +132,12 @@ func (f *Flush) Notify(ready func()) {
 func (f *Flush) Verdict() Verdict {
 	if f.Waits() {
 		if f.outcome == nil {
+			answered := make(chan struct{})
 			f.pipeline.writer.Hurry()
-			f.Notify(func() {})
+			f.Notify(func(bool) { close(answered) })
+			<-answered
 		}
-		switch <-f.outcome {
+		switch *f.outcome {
 		case buffer.Pending:
 			f.pipeline.tickets.Leave(f.identify(), f.ticket)
 			return Retry

@@ -76,11 +76,22 @@ func (o *output) awaitLog(text string) {
 
 func (o *output) flush(chunk []byte) pipeline.Verdict { return o.Begin("tag", chunk).Verdict() }
 
+// flushAsleep is flush as a host that can yield makes it.
+func (o *output) flushAsleep(chunk []byte) pipeline.Verdict {
+	f, safe := o.Begin("tag", chunk), make(chan bool, 1)
+	if f.Waits() {
+		if f.Notify(func(is bool) { safe <- is }); <-safe {
+			return pipeline.Safe
+		}
+	}
+	return f.Verdict()
+}
+
 // persist offers a chunk until it has a final verdict, as Fluent Bit does.
 func (o *output) persist(chunk []byte) (verdict pipeline.Verdict) {
 	o.t.Helper()
 	rig.Eventually(o.t, "a final verdict", func() bool {
-		verdict = o.flush(chunk)
+		verdict = o.flushAsleep(chunk)
 		return verdict != pipeline.Retry
 	})
 	return verdict

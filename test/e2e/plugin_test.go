@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http/httptest"
 	"os"
+	"runtime"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -243,5 +244,22 @@ func TestFlushesOverlap(t *testing.T) {
 			equal(t, host.Wait(), 0)
 			equal(t, f.Audit(t, f.topic, 201).InAnyOrder(), rig.Audit{})
 		})
+	}
+}
+
+func TestGoGetsOnlyTheCoresThatTheOutputsNeed(t *testing.T) {
+	needFluentBit(t)
+	f := newFixture(t, 1, nil)
+	for _, c := range []struct {
+		given    keys
+		variable string
+		want     int
+	}{
+		{nil, "", 1}, {keys{"compression": "lz4"}, "", min(2, runtime.GOMAXPROCS(0))}, {keys{"workers": "3"}, "", min(3, runtime.GOMAXPROCS(0))}, {nil, "5", 5},
+	} {
+		output := f.output(c.given.With(keys{"log_level": "debug"}))
+		host := rig.StartFluentBit(t, rig.Setup{Outputs: []keys{output}, Wrapper: []string{"env", "GOMAXPROCS=" + c.variable}}).Ready()
+		host.Await(fmt.Sprint("cores in use by all kafka_go outputs: ", c.want), 1)
+		stop(t, host)
 	}
 }
