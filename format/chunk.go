@@ -42,7 +42,8 @@ type memo struct {
 	filtered    []byte // the value after the field filter; empty if nothing is left
 	hasFiltered bool
 	member      []byte // the JSON member; empty until it is first needed
-	mayCollide  bool
+	mayCollide  bool   // if flattened
+	keys        []span // in member, for GELF
 }
 
 func (m *memo) reset(key, value []byte) {

@@ -24,8 +24,8 @@ type flattener struct {
 // one that holds a dot sits beside one that was expanded.
 type siblings struct{ dotted, expanded bool }
 
-func (f *flattener) begin(start int) {
-	f.start, f.prefix, f.top, f.mayCollide = start, f.prefix[:0], siblings{}, false
+func (f *flattener) begin(top siblings) {
+	f.prefix, f.top, f.mayCollide = f.prefix[:0], top, false
 }
 
 // fits reports whether there is room for another leaf.

@@ -29,7 +29,7 @@ func (k *GELFKeys) gelfName(name []byte) string {
 // appendGELF writes GELF 1.1 as the built-in output does: maps flatten to _a_b, arrays and
 // booleans become strings, floats have six decimals, and nulls and `id` are left out.
 func (e *encoder) appendGELF(dst []byte, fields []field) []byte {
-	e.flat.begin(len(dst))
+	e.flat.start = len(dst)
 	dst = append(dst, `{"version":"1.1",`...)
 	object := e.json.openObject()
 	var hasTime, hasMessage bool
@@ -39,8 +39,7 @@ func (e *encoder) appendGELF(dst []byte, fields []field) []byte {
 		switch {
 		case kindOf(value) == kindNil || own == "" && string(name) == "id":
 		case own == "" || kindOf(value) == kindMap:
-			e.flat.prefix = e.flat.prefix[:0]
-			dst = e.appendGELFField(dst, &object, name, value, 1)
+			dst = e.appendAdditional(dst, &object, &fields[i])
 		case own == "level":
 			dst = append(e.appendGELFLevel(e.json.key(dst, &object, viewBytes(own)), value), ',')
 		default:
@@ -63,6 +62,24 @@ func (e *encoder) appendGELF(dst []byte, fields []field) []byte {
 		dst = appendPadded(append(dst, '.'), e.record.time.nanos/1e6, 3)
 	}
 	return closeWith(dst, '}')
+}
+
+// appendAdditional appends the members that a field gives. With a memo, they are encoded once per chunk.
+func (e *encoder) appendAdditional(dst []byte, object *object, f *field) []byte {
+	start, m := len(dst), f.memo
+	if m != nil && len(m.member) > 0 && start-e.flat.start+len(m.member) <= maxFlatValue {
+		for _, key := range m.keys {
+			e.json.note(object, m.member[key.start:key.end], start+key.start, start+key.start, start+key.end)
+		}
+		return append(dst, m.member...)
+	}
+	e.flat.prefix = e.flat.prefix[:0]
+	dst = e.appendGELFField(dst, object, f.name, f.value, 1)
+	if m != nil && !e.json.tooDeep && !e.flat.tooWide {
+		m.member = append(m.member, dst[start:]...)
+		m.keys = appendKeySpans(m.keys[:0], m.member, 0)
+	}
+	return dst
 }
 
 func (e *encoder) appendGELFField(dst []byte, object *object, name, value []byte, depth int) []byte {

@@ -70,8 +70,7 @@ func (e *encoder) appendNested(dst []byte) []byte {
 
 // appendFields is appendMembers without a stencil. It looks at no scalar but to write it.
 func (e *encoder) appendFields(dst []byte, fields []field, n naming) []byte {
-	e.flat.begin(e.flat.start)
-	e.flat.top.dotted = e.dottedTimeKey
+	e.flat.begin(siblings{dotted: e.dottedTimeKey})
 	object, conflicts := e.json.openObject(), n.owned&e.cast.present
 	var lastOf [roleGroup + 1]int
 	for i := 0; conflicts != 0 && i < len(fields); i++ {

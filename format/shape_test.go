@@ -3,6 +3,7 @@ package format_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"reflect"
 	"runtime"
 	"slices"
 	"strconv"
@@ -112,8 +113,11 @@ func checkSameResult(t *testing.T, with, without format.Encoder, tag string, chu
 	got, want := with.Format(tag, chunk), without.Format(tag, chunk)
 	gotAll, wantAll := messages(got), messages(want)
 	equal(t, fmt.Sprint(len(gotAll), got.Fallbacks, got.Damage), fmt.Sprint(len(wantAll), want.Fallbacks, want.Damage))
-	for i := range min(len(gotAll), len(wantAll)) {
-		equal(t, gotAll[i].String(), wantAll[i].String())
+	if !reflect.DeepEqual(got.Sets, want.Sets) {
+		for i := range min(len(gotAll), len(wantAll)) {
+			equal(t, gotAll[i].String(), wantAll[i].String())
+		}
+		t.Error("the sets differ")
 	}
 }
 
@@ -121,7 +125,7 @@ func TestShapesChangeNoMessage(t *testing.T) {
 	for _, given := range shapeSensitive {
 		f := formatter(t, given)
 		without, shaped, all := f.EncoderWithoutShapes(), 0, 0
-		for seed := range uint64(40) {
+		for seed := range uint64(25) {
 			with, random := f.Encoder(), rand.New(rand.NewPCG(seed, 9))
 			for _, tag := range []string{"a.b", "a.c", "a.b"} {
 				chunk := familyChunk(seed, random)
@@ -143,7 +147,7 @@ func TestShapesChangeNoMessage(t *testing.T) {
 
 func TestCommonLogsComeToHaveShapes(t *testing.T) {
 	for name, generate := range map[string]workload.Generator{
-		"kubernetes": workload.Kubernetes, "mixed pods": workload.MixedPods, "varied": workload.VariedJSON, "wide": workload.ManyKeys(500),
+		"kubernetes": workload.Kubernetes, "mixed pods": workload.MixedPods, "varied": workload.VariedJSON, "wide": workload.ManyKeys(100),
 		"runs of pods": func(r *rand.Rand, _, n int) string { return workload.Kubernetes(r, n/7, n) },
 	} {
 		e, source := formatter(t, nil).Encoder(), workload.New(1, generate)

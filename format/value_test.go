@@ -68,6 +68,10 @@ func TestValues(t *testing.T) {
 		{"template", keys{"format": "template", "template": `{timestamp} \{{a}\} {m} [{none}] {none||"-"}`}, `{"a":"{tag}%s","m":{"b":1}}`, `2026-06-09T17:33:22.592Z {{tag}%s} {"b":1} [] -`},
 		{"gelf", keys{"format": "gelf", "gelf_short_message_key": "log"}, `{"log":"x","level":"ERR","id":1,"n":null,"k":{"a b":true,"f":1.5},"l":[1,{"a":"b"}]}`,
 			`{"version":"1.1","short_message":"x","level":3,"_k_a_b":"true","_k_f":1.500000,"_l":"1, a=b","timestamp":1781026402.592}`},
+		{
+			"gelf keys that a map repeats", keys{"format": "gelf"}, `{"a_b":1,"a":{"b":2,"c":"x\":"},"a_c":3,"log":"l"}`,
+			`{"version":"1.1","_a_b":2,"_a_c":3,"_log":"l","short_message":"l","timestamp":1781026402.592}`,
+		},
 		{"gelf with no message", keys{"format": "gelf"}, `{"a":1,"timestamp":5}`, `{"version":"1.1","_a":1,"timestamp":5,"short_message":"{\"a\":1,\"timestamp\":5}"}`},
 
 		{"include", bareJSON.With(keys{"include_fields": "a.b, c, d.x"}), `{"a":{"b":1,"z":2},"c":{"y":1},"d":{"y":1},"e":1}`, `{"a":{"b":1},"c":{"y":1}}`},

@@ -75,8 +75,8 @@ func (o *output) start(get func(key string) string) bool {
 		o.log.Infof("version %s, sending to %s through a buffer in %s", version.Version, strings.Join(s.Kafka.Brokers, ", "), cmp.Or(s.Buffer.Dir, "memory"))
 		o.secureRetries(s)
 	}
-	if s.Kafka.Codec != kafka.Uncompressed {
-		o.cores++
+	if s.Kafka.Codec != kafka.Uncompressed && !s.WaitForDelivery {
+		o.cores++ // so that flushes do not queue behind the compression of a backlog
 	}
 	metrics := newMetrics(o.host, o.name)
 	o.reporter.Go(func() { o.report(metrics) })

@@ -176,7 +176,8 @@ func TestTwentyReloadsLeakNothing(t *testing.T) {
 		host.Send("tag", rig.Numbered(1000*i, 1000*i+1000))
 		f.AwaitCount(t, f.topic, 1000*i+1000)
 		f.AwaitCount(t, other, 1000*i+1000)
-		host.Signal(syscall.SIGCONT) // like a reload, this makes Fluent Bit replace the signal handlers
+		host.Signal(syscall.SIGCONT)       // like a reload, this makes Fluent Bit replace the signal handlers
+		host.Await("Fluent Bit Dump", i+1) // its handler calls localtime, and deadlocks if another signal comes meanwhile
 		host.Reload()
 		host.Await("start-up check passed", 2*i+4)
 		descriptors = append(descriptors, host.Descriptors())

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"net/http/httptest"
 	"os"
-	"runtime"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -255,7 +255,10 @@ func TestGoGetsOnlyTheCoresThatTheOutputsNeed(t *testing.T) {
 		variable string
 		want     int
 	}{
-		{nil, "", 1}, {keys{"compression": "lz4"}, "", min(2, runtime.GOMAXPROCS(0))}, {keys{"workers": "3"}, "", min(3, runtime.GOMAXPROCS(0))}, {nil, "5", 5},
+		{keys{"compression": "lz4"}, "", 1},
+		{keys{"compression": "lz4", "buffer_dir": t.TempDir()}, "", min(2, runtime.GOMAXPROCS(0))},
+		{keys{"workers": "3"}, "", min(3, runtime.GOMAXPROCS(0))},
+		{nil, "5", 5},
 	} {
 		output := f.output(c.given.With(keys{"log_level": "debug"}))
 		host := rig.StartFluentBit(t, rig.Setup{Outputs: []keys{output}, Wrapper: []string{"env", "GOMAXPROCS=" + c.variable}}).Ready()
