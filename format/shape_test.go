@@ -1,6 +1,7 @@
 package format_test
 
 import (
+	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"reflect"
@@ -157,6 +158,24 @@ func TestCommonLogsComeToHaveShapes(t *testing.T) {
 		if shaped := e.Shaped("tag", source.Chunk(0, 200)); shaped < 180 {
 			t.Errorf("%s: %d of 200 new records have a known shape", name, shaped)
 		}
+	}
+}
+
+func TestAFullCacheMakesRoomInTheEnd(t *testing.T) {
+	e, tag := formatter(t, keys{"format": "raw"}).Encoder(), 0
+	chunk := bytes.Repeat(rig.Chunk(`{"log":"a","`+strings.Repeat("k", 200_000)+`":1}`), 20)
+	learnsNewTag := func() bool {
+		tag++
+		e.Format(strconv.Itoa(tag), chunk)
+		return e.Shaped(strconv.Itoa(tag), chunk) > 0
+	}
+	for learnsNewTag() && tag < 100 {
+	}
+	filledAt := tag
+	for !learnsNewTag() && tag < 200 {
+	}
+	if filledAt < 10 || filledAt > 30 || tag < filledAt+10 || tag == 200 {
+		t.Errorf("it was full at tag %d, and learnt again at tag %d", filledAt, tag)
 	}
 }
 

@@ -8,6 +8,8 @@ const (
 	maxFixedMaps = 4
 
 	maxTreeSize, maxCacheSize = 1 << 20, 4 << 20
+	// forgetAfter is how many bytes of records may find no room for their shapes before all are forgotten.
+	forgetAfter = 64 * maxCacheSize
 	// Learning may take a byte of memory for this many of input, so records that never repeat a shape pay little for it.
 	inputPerLearntByte = 16
 	maxCredit          = 1 << 20
@@ -15,11 +17,13 @@ const (
 	shapeCost, leafCost = 512, 80
 )
 
-// shapeCache is one encoder's shapes. It forgets wholesale, since learning again is cheap.
+// shapeCache is one encoder's shapes. Common ones come first, so when it is full it keeps
+// what it has. Only now and then does it start afresh, to be rid of tags and shapes that have gone.
 type shapeCache struct {
-	trees  map[string]*shapeTree
-	size   int
-	credit int
+	trees   map[string]*shapeTree
+	size    int
+	credit  int
+	refused int // bytes
 
 	// For the current chunk:
 	tag  string
@@ -31,14 +35,10 @@ func newShapeCache() *shapeCache {
 }
 
 func (c *shapeCache) begin(tag string, chunkSize int) {
-	if c.size > maxCacheSize {
-		c.trees, c.size = map[string]*shapeTree{}, 0
+	if c.refused > forgetAfter {
+		c.trees, c.size, c.refused = map[string]*shapeTree{}, 0, 0
 	}
 	c.tag, c.tree, c.credit = tag, c.trees[tag], min(c.credit+chunkSize/inputPerLearntByte, maxCredit)
-	if c.tree != nil && c.tree.size > maxTreeSize {
-		c.size -= c.tree.size
-		*c.tree = shapeTree{}
-	}
 }
 
 // worthTrying reports whether to look for the next record's shape. After a long run of misses, it is only now and then.
@@ -67,17 +67,17 @@ func (c *shapeCache) match(b []byte, r *record) bool {
 
 // learn gives a shape to an indexed record that match has just failed on, if there is credit for one.
 func (c *shapeCache) learn(r *record) {
-	if c.credit <= 0 || c.size > maxCacheSize || len(r.body) > maxShapedRecord {
+	if !c.hasRoom() || r.tried >= maxBranches {
+		c.refused += len(r.body)
+		return
+	}
+	if c.credit <= 0 || len(r.body) > maxShapedRecord {
 		return
 	}
 	if c.tree == nil {
 		c.tree = &shapeTree{}
 		c.trees[c.tag] = c.tree
-		c.charge(len(c.tag))
-	}
-	if r.tried >= maxBranches {
-		c.charge(shapeCost) // so that a tree full of shapes that no longer come is dropped in the end
-		return
+		c.charge(shapeCost + len(c.tag))
 	}
 	known := len(r.leaves)
 	for i := range r.fields {
@@ -86,12 +86,16 @@ func (c *shapeCache) learn(r *record) {
 		}
 	}
 	if len(r.leaves)*leafCost > maxTreeSize {
-		c.charge(maxTreeSize)
+		c.credit -= maxTreeSize
 		return
 	}
 	var size int
 	r.shape, size = c.tree.graft(r.body, &r.fit, known)
 	c.charge(size)
+}
+
+func (c *shapeCache) hasRoom() bool {
+	return c.size < maxCacheSize && (c.tree == nil || c.tree.size < maxTreeSize)
 }
 
 func (c *shapeCache) charge(size int) {

@@ -62,7 +62,7 @@ func (e *encoder) stencilFor(dst []byte, n naming) *stencil {
 			return s
 		}
 	}
-	if e.reader.shapes.credit <= 0 && len(shape.stencils) > 0 {
+	if shapes := e.reader.shapes; len(shape.stencils) > 0 && (shapes.credit <= 0 || !shapes.hasRoom()) {
 		return nil
 	}
 	s := e.cutStencil(dst, n)
@@ -80,7 +80,8 @@ func (e *encoder) cutStencil(dst []byte, n naming) *stencil {
 	s.usable = !e.json.tooDeep && !e.flat.tooWide && len(text) <= maxTreeSize
 	e.json.tooDeep, e.flat.tooWide, e.filtered = tooDeep, false, nil
 	if !s.usable {
-		e.reader.shapes.charge(min(len(text), maxCacheSize)) // for the work, not the memory
+		e.reader.shapes.charge(gapCost)
+		e.reader.shapes.credit -= min(len(text), maxCredit) // for the work
 		return s
 	}
 	pieces := bytes.Split(text, []byte(`"`+marker))

@@ -73,6 +73,7 @@ func (b *bench) rows() []*row {
 		b.row("Kubernetes, routed", kubernetesInput, network{}, nil, workload.Routed, 3, 0),
 		b.row("Kubernetes, routed, pods mixed in one tag", bulk("mixed", 200_000, 1000, 1, workload.MixedPods), network{}, nil, workload.Routed, 0, 0),
 		b.row("varied JSON", bulk("varied", 300_000, 2000, 1, workload.VariedJSON), network{}, nil, nil, 0, 0),
+		b.row("varied JSON from 50 pods", bulk("merged", 200_000, 1000, workload.Pods, workload.MergedJSON), network{}, nil, nil, 0, 0),
 		b.row("nested JSON, new keys in every record", bulk("unique", 200_000, 2000, 1, workload.UniqueKeys), network{}, nil, nil, 0, 0),
 		b.row("Kubernetes, SASL_SSL", kubernetesInput, network{secure: true}, nil, nil, 3, 0),
 	)

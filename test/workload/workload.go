@@ -119,6 +119,12 @@ func VariedJSON(r *rand.Rand, _, _ int) string {
 	return text.String() + "}"
 }
 
+// MergedJSON is VariedJSON with a pod's metadata, as the kubernetes filter's Merge_Log gives.
+func MergedJSON(r *rand.Rand, pod, n int) string {
+	_, metadata, _ := strings.Cut(Kubernetes(r, pod, n), `,"kubernetes":`)
+	return strings.TrimSuffix(VariedJSON(r, pod, n), "}") + `,"kubernetes":` + metadata
+}
+
 // UniqueKeys is NestedJSON with ids for some keys, so that no two records have the same ones.
 func UniqueKeys(r *rand.Rand, _, _ int) string {
 	return fmt.Sprintf(`%s,"stock":{"sku-%d":%d,"sku-%d":%d}}`, strings.TrimSuffix(NestedJSON(r, 0, 0), "}"), r.IntN(1e9), r.IntN(99), r.IntN(1e9), r.IntN(99))
