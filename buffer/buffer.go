@@ -92,6 +92,9 @@ func (b *Buffer) adopt(topic string, s *segment) {
 // Durable reports whether accepted records survive the process.
 func (b *Buffer) Durable() bool { return b.disk != nil }
 
+// KeepsData reports whether a block's data stays in place after Unload, until all its records are settled.
+func (b *Buffer) KeepsData() bool { return b.disk == nil }
+
 // Put takes over a chunk's sets. If the buffer is full it drops them, or waits until deadline
 // and returns ErrFull, as configured. The receipt is nil unless asked for.
 func (b *Buffer) Put(sets []message.Set, deadline time.Time, wantReceipt bool) (*Receipt, error) {
@@ -237,6 +240,13 @@ func (b *Buffer) Pending() (records, bytes int64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.use.events, b.use.bytes
+}
+
+// Watched returns how many receipts are being waited for.
+func (b *Buffer) Watched() int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return len(b.watched)
 }
 
 // Close releases the buffer, once the writer has stopped. What a memory buffer still holds is counted as dropped.

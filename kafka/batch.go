@@ -59,6 +59,8 @@ type batch struct {
 	raw                []byte     // header, then uncompressed records
 	wire               []byte     // what is sent; nil while records can be added
 	summed             runningSum // of the records, if they are sent as they are
+	loans              []loan     // values that raw and wire lack
+	borrowed           int        // their bytes
 	count              int
 	firstTime, maxTime int64
 	runs               []run
@@ -76,10 +78,16 @@ func newBatch(capacity int, sendAt time.Time) *batch {
 	return &batch{raw: bytepool.Get(batchHeader + capacity)[:batchHeader], sendAt: sendAt}
 }
 
+// size is the batch's length before compression, and wireSize that after.
+func (b *batch) size() int { return len(b.raw) + b.borrowed }
+
+func (b *batch) wireSize() int { return len(b.wire) + b.borrowed }
+
 func varintSize(n int64) int { return int(uint(bits.Len64(uint64(n<<1^n>>63)|1)*9+64) / 64) }
 
-// add appends a record, whose time is at milliseconds.
-func (b *batch) add(m *message.Message, at int64) {
+// add appends a record. It copies the value, or else borrows it.
+func (b *batch) add(m *message.Message, borrow bool) {
+	at := m.Time
 	if b.count == 0 {
 		b.firstTime = at
 	}
@@ -91,12 +99,21 @@ func (b *batch) add(m *message.Message, at int64) {
 	delta, offset, valueSize, headers := at-b.firstTime, int64(b.count), int64(len(m.Value)), int64(m.Headers.Count)
 	size := 1 + varintSize(delta) + varintSize(offset) + varintSize(keySize) + varintSize(valueSize) + varintSize(headers) + m.Size()
 
-	dst := binary.AppendVarint(bytepool.Grow(b.raw, size+binary.MaxVarintLen32), int64(size))
+	room := size + binary.MaxVarintLen32
+	if borrow {
+		room -= len(m.Value)
+	}
+	dst := binary.AppendVarint(bytepool.Grow(b.raw, room), int64(size))
 	dst = binary.AppendVarint(binary.AppendVarint(append(dst, 0), delta), offset)
 	if dst = binary.AppendVarint(dst, keySize); keySize > 0 {
 		dst = append(dst, m.Key...)
 	}
-	dst = append(binary.AppendVarint(dst, valueSize), m.Value...)
+	if dst = binary.AppendVarint(dst, valueSize); borrow {
+		b.raw = dst
+		b.borrow(m.Value)
+	} else {
+		dst = append(dst, m.Value...)
+	}
 	if dst = binary.AppendVarint(dst, headers); headers > 0 {
 		dst = append(dst, m.Headers.Data...)
 	}
@@ -106,7 +123,7 @@ func (b *batch) add(m *message.Message, at int64) {
 
 // sumAhead checksums what was added lately, once that is enough to be worth a call.
 func (b *batch) sumAhead() {
-	if len(b.raw)-b.summed.size >= sumStep {
+	if len(b.raw)-b.summed.covered >= sumStep {
 		b.summed.catchUp(b.raw[batchHeader:])
 	}
 }
@@ -124,6 +141,7 @@ func (b *batch) track(from origin, count int, flags message.Flags) {
 
 // records yields each record again, for a batch that has to be taken apart.
 func (b *batch) records(yield func(origin, *message.Message) bool) {
+	b.absorbLoans()
 	rest := b.raw[batchHeader:]
 	for _, r := range b.runs {
 		for i := range r.count {
@@ -168,9 +186,9 @@ func (b *batch) seal(codec Codec, compress compressor, scratch *[]byte) {
 		}
 	}
 	be, h := binary.BigEndian, b.wire
-	be.PutUint32(h, uint32(len(h)-4))
+	be.PutUint32(h, uint32(b.wireSize()-4))
 	be.PutUint64(h[4:], 0)
-	be.PutUint32(h[atBatchLength:], uint32(len(h)-atLeaderEpoch))
+	be.PutUint32(h[atBatchLength:], uint32(b.wireSize()-atLeaderEpoch))
 	be.PutUint32(h[atLeaderEpoch:], ^uint32(0))
 	h[atMagic] = 2
 	be.PutUint16(h[atAttributes:], uint16(attributes))
@@ -198,5 +216,5 @@ func (b *batch) recycle() {
 		bytepool.Put(b.wire)
 	}
 	bytepool.Put(b.raw)
-	b.raw, b.wire = nil, nil
+	b.raw, b.wire, b.loans = nil, nil, nil
 }

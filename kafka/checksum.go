@@ -35,21 +35,27 @@ func joinChecksums(first, second uint32, secondSize int) uint32 {
 	return first ^ second
 }
 
-// runningSum is the checksum of the start of a text that grows.
+// runningSum is the checksum of the start of a text that grows, and of what was inserted into that.
 type runningSum struct {
-	sum  uint32
-	size int
+	sum     uint32
+	covered int // of the text
+	size    int // in all
 }
 
 // sumStep is small enough for the first-level cache, and large enough for the fastest code.
 const sumStep = 16 << 10
 
 func (r *runningSum) catchUp(text []byte) {
-	r.sum, r.size = crc32.Update(r.sum, castagnoli, text[r.size:]), len(text)
+	r.insert(text[r.covered:])
+	r.covered = len(text)
+}
+
+func (r *runningSum) insert(part []byte) {
+	r.sum, r.size = crc32.Update(r.sum, castagnoli, part), r.size+len(part)
 }
 
 // after returns the checksum of header and then text.
 func (r *runningSum) after(header, text []byte) uint32 {
 	sum := joinChecksums(crc32.Checksum(header, castagnoli), r.sum, r.size)
-	return crc32.Update(sum, castagnoli, text[r.size:])
+	return crc32.Update(sum, castagnoli, text[r.covered:])
 }

@@ -15,10 +15,10 @@ func TestRunningSumGivesThePlainChecksum(t *testing.T) {
 		header, text := all[:40], all[40:]
 		var running runningSum
 		for range random.IntN(4) {
-			running.catchUp(text[:running.size+random.IntN(len(text)-running.size+1)])
+			running.catchUp(text[:running.covered+random.IntN(len(text)-running.covered+1)])
 		}
 		if got, want := running.after(header, text), crc32.Checksum(all, castagnoli); got != want {
-			t.Fatalf("%d of %d bytes summed ahead: got %08x, want %08x", running.size, len(text), got, want)
+			t.Fatalf("%d of %d bytes summed ahead: got %08x, want %08x", running.covered, len(text), got, want)
 		}
 	}
 }

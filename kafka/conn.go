@@ -177,8 +177,7 @@ func (c *conn) readFrame(sent correlation) error {
 // splice stands in for a batch while kafka-go encodes a request, and notes where the batch belongs.
 // The batch then goes to the socket from where it lies.
 type splice struct {
-	wire []byte
-	at   int
+	at int
 }
 
 var errNoSplice = errors.New("kafka-go did not encode the request into a sized buffer")
@@ -201,7 +200,6 @@ func (c *conn) sendProduce(r *request, acks int16, timeout time.Duration) error 
 	splices, partitions := make([]splice, len(entries)), make([]rawproduce.RequestPartition, len(entries))
 	for i, first := 0, 0; i < len(entries); i++ {
 		p := entries[i].partition
-		splices[i].wire = entries[i].batch.wire
 		partitions[i] = rawproduce.RequestPartition{Partition: p.number, RecordSet: protocol.RawRecordSet{Reader: &splices[i]}}
 		if i+1 == len(entries) || entries[i+1].partition.topic != p.topic {
 			question.Topics = append(question.Topics, rawproduce.RequestTopic{Topic: p.topic.name, Partitions: partitions[first : i+1]})
@@ -215,8 +213,9 @@ func (c *conn) sendProduce(r *request, acks int16, timeout time.Duration) error 
 	}
 	envelope, parts := c.envelope.Bytes(), make(net.Buffers, 0, 2*len(splices)+1)
 	size, copied := len(envelope)-4, 0
-	for _, s := range splices {
-		parts, size, copied = append(parts, envelope[copied:s.at], s.wire), size+len(s.wire), s.at
+	for i, s := range splices {
+		b := entries[i].batch
+		parts, size, copied = b.appendParts(append(parts, envelope[copied:s.at]), b.wire), size+b.wireSize(), s.at
 	}
 	binary.BigEndian.PutUint32(envelope, uint32(size))
 	return c.write(append(parts, envelope[copied:]))

@@ -33,15 +33,15 @@ func (w *Writer) refusedAsTooLarge(p *partition) {
 	b, t := p.batches[0], p.topic
 	if t.limits.learntAt.IsZero() {
 		w.log.Infof("topic %s refused %d bytes as too large, so smaller batches are sent. To save the refusals, "+
-			"set batch_bytes and max_message_bytes to its max.message.bytes", t.name, len(b.wire))
+			"set batch_bytes and max_message_bytes to its max.message.bytes", t.name, b.wireSize())
 	}
 	t.limits.learntAt = w.now
 	if b.count > 1 {
-		t.limits.batch = min(t.limits.batch, len(b.raw)/2)
+		t.limits.batch = min(t.limits.batch, b.size()/2)
 		w.recut(p, 0, b.count, nil)
 		return
 	}
-	t.limits.refused = min(t.limits.refused, len(b.wire))
+	t.limits.refused = min(t.limits.refused, b.wireSize())
 	w.shrinkBatch(p, 0)
 }
 
@@ -55,10 +55,10 @@ func (w *Writer) recut(p *partition, at, most int, leaveOut func(index int, from
 			continue
 		}
 		if n := len(parts); n == 0 || parts[n-1].count == most || !w.fits(p.topic, parts[n-1], m) {
-			parts = append(parts, newBatch(min(len(old.raw)/old.count*most, p.topic.limits.batch), w.now))
+			parts = append(parts, newBatch(min(old.size()/old.count*most, p.topic.limits.batch), w.now))
 		}
 		part := parts[len(parts)-1]
-		part.add(m, m.Time)
+		part.add(m, false)
 		part.track(from, 1, m.Flags)
 		part.full = true
 	}
@@ -83,7 +83,7 @@ func (p *partition) soleRecord(at int) (from origin, m *message.Message, end int
 // shrinkBatch replaces a one-record batch that is too large for its topic.
 func (w *Writer) shrinkBatch(p *partition, at int) {
 	limits := &p.topic.limits
-	if size := len(p.batches[at].raw) - batchHeader; size-recordOverhead <= limits.shrinkTo {
+	if size := p.batches[at].size() - batchHeader; size-recordOverhead <= limits.shrinkTo {
 		limits.shrinkTo = min(size, limits.shrinkTo) * 3 / 4
 	}
 	from, m, end := p.soleRecord(at)
@@ -111,7 +111,8 @@ func (w *Writer) shrink(t *topic, from origin, m *message.Message) []*batch {
 	batches := make([]*batch, len(pieces))
 	for i := range pieces {
 		b := newBatch(pieces[i].Size()+recordOverhead, w.now)
-		b.add(&pieces[i], m.Time)
+		pieces[i].Time = m.Time
+		b.add(&pieces[i], false)
 		b.pieceOf, b.full, batches[i] = whole, true, b
 	}
 	batches[len(batches)-1].track(from, 1, m.Flags)

@@ -55,7 +55,7 @@ func (w *Writer) windowUse() (used int) {
 	for _, p := range w.busy {
 		if !p.parked && !p.topic.down {
 			for _, b := range p.batches {
-				used += len(b.raw)
+				used += b.size()
 			}
 		}
 	}
@@ -175,7 +175,7 @@ func (w *Writer) fill(job *placement, p *partition, b *batch, m *message.Message
 	for {
 		job.block.Take(job.index)
 		size += m.Size()
-		if b.add(m, m.Time); w.compress == nil {
+		if b.add(m, w.borrows(m)); w.compress == nil {
 			b.sumAhead()
 		}
 		job.rest = rest
@@ -237,11 +237,14 @@ func (w *Writer) openBatch(p *partition, m *message.Message) *batch {
 }
 
 func (w *Writer) fits(t *topic, b *batch, m *message.Message) bool {
-	return b.count < w.cfg.BatchRecords && len(b.raw)+m.Size()+recordOverhead <= min(w.cfg.BatchBytes, t.limits.batch)
+	return b.count < w.cfg.BatchRecords && b.size()+m.Size()+recordOverhead <= min(w.cfg.BatchBytes, t.limits.batch)
 }
 
 // expectedSize guesses how much of the block a new batch will get, to save it growing.
 func (w *Writer) expectedSize(job *placement, m *message.Message) int {
+	if w.borrows(m) {
+		return 0
+	}
 	share := len(job.rest) + len(job.rest)/16
 	if len(m.Key) > 0 || len(m.HashKey) > 0 || m.Partition != message.AnyPartition || w.cfg.GroupEvents > 0 {
 		share = 3 * share / (2 * len(job.topic.partitions))

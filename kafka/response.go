@@ -86,7 +86,7 @@ func (w *Writer) batchDelivered(p *partition, b *batch) {
 			t.suspects.provenTo = r.block.Accepted
 		}
 	}
-	w.ledger.Add(stats.SentBytes, t.name, "", len(b.wire))
+	w.ledger.Add(stats.SentBytes, t.name, "", b.wireSize())
 	if b.pieceOf != nil && len(b.runs) > 0 {
 		w.ledger.Add(stats.Resized, t.name, "", 1)
 	}

@@ -71,7 +71,7 @@ func (w *Writer) offer(p *partition) bool {
 	if b == nil {
 		return false
 	}
-	size := len(b.wire) + len(p.topic.name) + entryOverhead
+	size := b.wireSize() + len(p.topic.name) + entryOverhead
 	if r := p.leader.next; r != nil && r.size+size > maxRequestBytes {
 		if w.dispatch(p.leader); !w.connected(p.leader) {
 			return false
@@ -104,7 +104,7 @@ func (w *Writer) ready(p *partition) bool {
 func (w *Writer) prepare(p *partition) *batch {
 	for p.inFlight < len(p.batches) {
 		b, limits := p.batches[p.inFlight], &p.topic.limits
-		if !b.stamped && b.count > 1 && len(b.raw) > limits.batch {
+		if !b.stamped && b.count > 1 && b.size() > limits.batch {
 			w.recut(p, p.inFlight, b.count, nil)
 			continue
 		}
@@ -112,7 +112,7 @@ func (w *Writer) prepare(p *partition) *batch {
 			b.seal(w.cfg.Codec, w.compress, &w.scratch)
 		}
 		// Pieces are left for the broker to judge: while some are in flight, they cannot be cut again.
-		if b.stamped || b.count > 1 || b.pieceOf != nil || len(b.wire) < limits.refused {
+		if b.stamped || b.count > 1 || b.pieceOf != nil || b.wireSize() < limits.refused {
 			return b
 		}
 		w.shrinkBatch(p, p.inFlight)

@@ -15,7 +15,7 @@ func TestSequenceWraps(t *testing.T) {
 	p := &partition{producer: &producer{}, sequence: math.MaxInt32 - 1}
 	b := newBatch(0, time.Time{})
 	for range 5 {
-		b.add(&message.Message{}, 1)
+		b.add(&message.Message{}, false)
 	}
 	b.seal(Uncompressed, nil, nil)
 	if new(Writer).stamp(p, b); b.sequence != math.MaxInt32-1 || p.sequence != 3 {

@@ -3,6 +3,8 @@ package pipeline_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -201,4 +203,53 @@ func TestDisabledDiscardsAndCounts(t *testing.T) {
 	o := start(t, &rig.Cluster{}, keys{"enabled": "off"})
 	equal(t, o.flush(rig.Numbered(0, 3)), pipeline.Safe)
 	equal(t, o.count(stats.Dropped, "", stats.Disabled) == 3 && o.logged("every record is discarded"), true)
+}
+
+// Large values are sent from where they lie in the buffer, so a resend or a recut must still find them whole.
+func TestLargeRecordsSurviveResendsAndRefusals(t *testing.T) {
+	cluster, random := clusterWith(t, 1, 2, "logs", "dead"), rand.New(rand.NewPCG(1, 0))
+	refuseContent(cluster, "logs", "poison")
+	o := start(t, cluster, keys{"format": "json", "timestamp_key": "off", "dead_letter_topic": "dead", "key": "same"})
+	var want, poisoned []string
+	for round := range 12 {
+		var records []string
+		for range 10 {
+			text := strings.Repeat(fmt.Sprint(len(want), " "), 1<<random.IntN(16))
+			want = append(want, fmt.Sprintf(`{"n":%d,"log":"%s"}`, len(want), text))
+			records = append(records, want[len(want)-1])
+		}
+		switch round % 3 {
+		case 1:
+			cluster.Proxies[0].LoseAcks()
+		case 2:
+			poisoned = append(poisoned, `{"log":"poison`+strings.Repeat(fmt.Sprint(round), 30_000)+`"}`)
+			records = slices.Insert(records, 5, poisoned[len(poisoned)-1])
+		}
+		equal(t, o.persist(rig.Chunk(records...)), pipeline.Safe)
+	}
+	for topic, values := range map[string][]string{"logs": want, "dead": poisoned} {
+		var got []string
+		for _, record := range cluster.Read(t, topic, len(values)) {
+			got = append(got, string(record.Value))
+		}
+		if topic == "dead" {
+			slices.Sort(got)
+			slices.Sort(values)
+		}
+		equal(t, slices.Equal(got, values), true)
+	}
+	equal(t, o.Status().Total(stats.Retries) > 0, true)
+}
+
+func TestOnlySoManyFlushesWaitAtOnce(t *testing.T) {
+	cluster := clusterWith(t, 1, 1, "logs")
+	o := start(t, cluster, keys{"flush_timeout": "1h", "write_timeout": "1h"})
+	equal(t, o.persist(rig.Numbered(0, 1)), pipeline.Safe)
+	thaw, waiting := cluster.Proxies[0].Freeze(), 0
+	for ; o.HasSlack(); waiting++ {
+		o.Begin("tag", rig.Numbered(waiting+1, waiting+2)).Notify(func(bool) {})
+	}
+	equal(t, waiting, 256)
+	thaw()
+	rig.Eventually(t, "room for more flushes", o.HasSlack)
 }

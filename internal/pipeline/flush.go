@@ -151,11 +151,11 @@ func (f *Flush) Verdict() Verdict {
 	return f.verdict
 }
 
-// overlapLimit is enough queued bytes to keep the writer busy; more would only cost memory.
-const overlapLimit = 6 << 20
+// So many queued bytes, or waiting flushes, keep the writer busy. More would only cost memory: each flush has a stack in the host.
+const overlapBytes, overlapFlushes = 6 << 20, 256
 
 // HasSlack reports whether it would help to begin another flush while one waits.
 func (p *Pipeline) HasSlack() bool {
 	_, bytes := p.buffer.Pending()
-	return bytes < min(overlapLimit, p.settings.Buffer.Size/2)
+	return bytes < min(overlapBytes, p.settings.Buffer.Size/2) && p.buffer.Watched() < overlapFlushes
 }

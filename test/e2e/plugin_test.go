@@ -266,3 +266,18 @@ func TestGoGetsOnlyTheCoresThatTheOutputsNeed(t *testing.T) {
 		stop(t, host)
 	}
 }
+
+// The broker checks each batch's checksum, which is put together from parts.
+func TestLargeAndSmallRecordsShareBatches(t *testing.T) {
+	f := newFixture(t, 1, nil)
+	host := rig.StartTestHost(t, f.output(keys{"format": "raw", "key": "same"})).Ready()
+	var lines, records []string
+	for n := range 60 {
+		lines = append(lines, strings.Repeat(fmt.Sprint(n, " "), 1<<(n%17)))
+		records = append(records, `{"log":"`+lines[n]+`"}`)
+	}
+	host.Send("tag", rig.Chunk(records...))
+	for n, record := range f.Read(t, f.topic, len(lines)) {
+		equal(t, string(record.Value) == lines[n], true)
+	}
+}
