@@ -19,7 +19,6 @@ import (
 	"kafka_go/internal/pipeline"
 	"kafka_go/internal/settings"
 	"kafka_go/internal/version"
-	"kafka_go/kafka"
 )
 
 const (
@@ -75,8 +74,8 @@ func (o *output) start(get func(key string) string) bool {
 		o.log.Infof("version %s, sending to %s through a buffer in %s", version.Version, strings.Join(s.Kafka.Brokers, ", "), cmp.Or(s.Buffer.Dir, "memory"))
 		o.secureRetries(s)
 	}
-	if s.Kafka.Codec != kafka.Uncompressed && !s.WaitForDelivery {
-		o.cores++ // so that flushes do not queue behind the compression of a backlog
+	if s.Buffer.Dir != "" || !s.WaitForDelivery {
+		o.cores++ // the writer's own, so that it and the flushes do not wait for each other
 	}
 	metrics := newMetrics(o.host, o.name)
 	o.reporter.Go(func() { o.report(metrics) })

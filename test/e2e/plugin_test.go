@@ -255,8 +255,8 @@ func TestGoGetsOnlyTheCoresThatTheOutputsNeed(t *testing.T) {
 		variable string
 		want     int
 	}{
-		{keys{"compression": "lz4"}, "", 1},
-		{keys{"compression": "lz4", "buffer_dir": t.TempDir()}, "", min(2, runtime.GOMAXPROCS(0))},
+		{nil, "", 1},
+		{keys{"buffer_dir": t.TempDir()}, "", min(2, runtime.GOMAXPROCS(0))},
 		{keys{"workers": "3"}, "", min(3, runtime.GOMAXPROCS(0))},
 		{nil, "5", 5},
 	} {
