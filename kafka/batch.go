@@ -58,7 +58,7 @@ type shrunk struct {
 type batch struct {
 	raw                []byte     // header, then uncompressed records
 	wire               []byte     // what is sent; nil while records can be added
-	summed             runningSum // of the records, if they are sent as they are
+	summed             runningSum // of the records; empty if they are to be compressed
 	loans              []loan     // values that raw and wire lack
 	borrowed           int        // their bytes
 	count              int
@@ -87,16 +87,15 @@ func varintSize(n int64) int { return int(uint(bits.Len64(uint64(n<<1^n>>63)|1)*
 
 // add appends a record. It copies the value, or else borrows it.
 func (b *batch) add(m *message.Message, borrow bool) {
-	at := m.Time
 	if b.count == 0 {
-		b.firstTime = at
+		b.firstTime = m.Time
 	}
-	b.maxTime = max(b.maxTime, at)
+	b.maxTime = max(b.maxTime, m.Time)
 	keySize := int64(len(m.Key))
 	if keySize == 0 {
 		keySize = -1
 	}
-	delta, offset, valueSize, headers := at-b.firstTime, int64(b.count), int64(len(m.Value)), int64(m.Headers.Count)
+	delta, offset, valueSize, headers := m.Time-b.firstTime, int64(b.count), int64(len(m.Value)), int64(m.Headers.Count)
 	size := 1 + varintSize(delta) + varintSize(offset) + varintSize(keySize) + varintSize(valueSize) + varintSize(headers) + m.Size()
 
 	room := size + binary.MaxVarintLen32
@@ -182,7 +181,6 @@ func (b *batch) seal(codec Codec, compress compressor, scratch *[]byte) {
 		// Writing to memory does not fail; if it did, an uncompressed batch is still correct.
 		if packed, err := compress(*scratch, records); err == nil {
 			b.wire, attributes = append(bytepool.Get(batchHeader + len(packed))[:batchHeader], packed...), codec
-			b.summed = runningSum{}
 		}
 	}
 	be, h := binary.BigEndian, b.wire

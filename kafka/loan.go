@@ -7,7 +7,7 @@ import (
 	"kafka_go/internal/message"
 )
 
-// minLoan is the size from which copying a value costs more than sending it from where it lies.
+// minLoan keeps the parts of a write few and large: each is a record of its own under TLS.
 const minLoan = 16 << 10
 
 // loan is a value that is left in its block, and belongs before raw[at] of its batch.

@@ -111,7 +111,6 @@ func (w *Writer) shrink(t *topic, from origin, m *message.Message) []*batch {
 	batches := make([]*batch, len(pieces))
 	for i := range pieces {
 		b := newBatch(pieces[i].Size()+recordOverhead, w.now)
-		pieces[i].Time = m.Time
 		b.add(&pieces[i], false)
 		b.pieceOf, b.full, batches[i] = whole, true, b
 	}

@@ -42,6 +42,7 @@ struct sleeper {
     void *coroutine;
     struct contexts *contexts;
     struct alarm *alarm;
+    bool heard;     // its alarm has resumed it
     uintptr_t news; // under lock, as is next
     struct sleeper *next;
 };
@@ -94,6 +95,7 @@ static int resume_woken(void *event) {
         struct sleeper *sleeper = next;
         next = sleeper->next; // the flush frees it
         alarm->sleepers--;
+        sleeper->heard = true;
         host.set_coroutine(sleeper->coroutine);
         sleeper->contexts->caller = host.active_context();
         host.switch_context(sleeper->contexts->callee);
@@ -159,7 +161,10 @@ void sleeper_wake(struct sleeper *sleeper, uintptr_t news) {
 
 // Returns what the sleeper was woken with, and frees it.
 uintptr_t sleeper_sleep(struct sleeper *sleeper) {
-    host.switch_context(sleeper->contexts->caller);
+    // Were the host to resume it for a reason of its own, news would not yet be a verdict.
+    while (!sleeper->heard) {
+        host.switch_context(sleeper->contexts->caller);
+    }
     uintptr_t news = sleeper->news;
     free(sleeper);
     return news;
