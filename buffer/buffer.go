@@ -68,25 +68,10 @@ func open(cfg Config, files fileSystem, ledger *stats.Ledger, log *logs.Logger) 
 	if cfg.Dir == "" {
 		return b, nil
 	}
-	var err error
-	if b.disk, err = openDirectory(cfg, files, ledger, log); err != nil {
+	if err := b.openDisk(files); err != nil {
 		return nil, err
 	}
-	if err := b.disk.recover(b.adopt); err != nil {
-		return nil, errors.Join(err, b.disk.close())
-	}
 	return b, nil
-}
-
-// adopt takes in a segment left by an earlier run.
-func (b *Buffer) adopt(topic string, s *segment) {
-	q := b.backlog(topic)
-	if log, ok := q.store.(*diskLog); ok {
-		log.segments = append(log.segments, s)
-	}
-	q.account(s.size, s.records)
-	q.announce()
-	b.ledger.Add(stats.Accepted, topic, "", int(s.records))
 }
 
 // Durable reports whether accepted records survive the process.
@@ -115,13 +100,6 @@ func (b *Buffer) Put(sets []message.Set, deadline time.Time, wantReceipt bool) (
 	}
 }
 
-// force adds a set whatever the limits say, for records that are counted against them already.
-func (b *Buffer) force(set message.Set, receipt *Receipt) error {
-	b.putMu.Lock()
-	defer b.putMu.Unlock()
-	return b.store([]message.Set{set}, receipt)
-}
-
 // store writes all the sets or none, then shows them to the writer. The caller holds putMu.
 func (b *Buffer) store(sets []message.Set, receipt *Receipt) error {
 	queues := make([]*Backlog, len(sets))
@@ -132,11 +110,6 @@ func (b *Buffer) store(sets []message.Set, receipt *Receipt) error {
 	b.mu.Unlock()
 
 	if err := b.stage(queues, sets); err != nil {
-		for _, q := range queues {
-			q.store.abort()
-		}
-		b.ledger.Add(stats.Errors, "", causeDisk, 1)
-		b.log.Errorf("cannot write to buffer_dir, so the buffer counts as full: %v", rootCause(err))
 		return err
 	}
 
@@ -152,17 +125,6 @@ func (b *Buffer) store(sets []message.Set, receipt *Receipt) error {
 		b.ledger.Add(stats.Accepted, q.Topic, "", sets[i].Count)
 	}
 	return nil
-}
-
-func (b *Buffer) stage(queues []*Backlog, sets []message.Set) error {
-	now := time.Now()
-	if b.disk == nil {
-		for i, q := range queues {
-			_ = q.store.stage(sets[i], now) // memory cannot fail
-		}
-		return nil
-	}
-	return b.disk.writeAll(len(sets), func(i int) error { return queues[i].store.stage(sets[i], now) })
 }
 
 func (b *Buffer) drop(sets []message.Set) {
@@ -185,10 +147,7 @@ func recycle(sets []message.Set) {
 func (b *Buffer) backlog(topic string) *Backlog {
 	q := b.backlogs[topic]
 	if q == nil {
-		q = &Backlog{Topic: topic, buffer: b, store: &memoryLog{}, awaited: map[Position]*Receipt{}}
-		if b.disk != nil {
-			q.store = &diskLog{dir: b.disk, topic: topic, held: map[Position]*Block{}}
-		}
+		q = &Backlog{Topic: topic, buffer: b, store: b.newStore(topic), awaited: map[Position]*Receipt{}}
 		b.backlogs[topic] = q
 	}
 	return q
