@@ -45,3 +45,9 @@ int FLBPluginExit(void) {
     }
     return 1;
 }
+
+void FLBPluginUnregister(void *definition) {
+    if (getpid() == loaded_by) {
+        kafkaGoUnregister(definition);
+    }
+}

@@ -58,16 +58,29 @@ func FLBPluginRegister(definition unsafe.Pointer) C.int {
 	if r.keys != nil {
 		C.host_register_keys(definition, r.keys)
 	}
+	reloads.register(uintptr(definition))
 	for _, o := range running.all() { // there are some only during a reload
 		o.warnIfReloadMayHang()
 	}
 	return 0
 }
 
+//export kafkaGoUnregister
+func kafkaGoUnregister(definition unsafe.Pointer) {
+	reloads.unregister(uintptr(definition))
+}
+
 //export kafkaGoInit
 func kafkaGoInit(init *C.struct_host_init) (result C.int) {
 	C.signals_restore()
+	reloads.outputStarting()
 	o := newOutput(C.host_output_of(init), len(running.all()))
+	hostLog.attach(o.host)
+	defer func() {
+		if result != flb.FLB_OK {
+			hostLog.detach(o.host)
+		}
+	}()
 	defer o.log.Recover(func() { result = flb.FLB_ERROR })
 	if !o.start(func(key string) string { return flb.FLBPluginConfigKey(unsafe.Pointer(init), key) }) {
 		return flb.FLB_ERROR
@@ -83,6 +96,7 @@ func kafkaGoInit(init *C.struct_host_init) (result C.int) {
 //
 //export FLBPluginOutputPreRun
 func FLBPluginOutputPreRun(_ C.int) C.int {
+	reloads.allOutputsStarted()
 	for _, o := range running.all() {
 		if o.heldWorkers > 0 {
 			C.workers_start(o.host, o.heldWorkers)
@@ -145,10 +159,17 @@ func returnCode(verdict pipeline.Verdict) C.int {
 
 //export kafkaGoExit
 func kafkaGoExit(context C.uintptr_t) {
-	if o := running.find(uintptr(context)); o != nil {
-		defer o.log.Recover(nil)
-		C.signals_restore()
-		running.remove(o)
-		o.stop()
+	o := running.find(uintptr(context))
+	if o == nil {
+		return
 	}
+	defer hostLog.detach(o.host)
+	defer o.log.Recover(nil)
+	C.signals_restore()
+	running.remove(o)
+	reloading := reloads.isReloading()
+	if reloading {
+		defer reloads.outputStopped(o.log)
+	}
+	o.stop(reloading)
 }

@@ -13,7 +13,6 @@ import (
 	"sync"
 	"syscall"
 	"time"
-	"unsafe"
 
 	"kafka_go/internal/logs"
 	"kafka_go/internal/pipeline"
@@ -51,9 +50,7 @@ func newOutput(host C.struct_host_output, number int) *output {
 		level--
 	}
 	o.log = logs.New(level, func(level logs.Level, line string) {
-		text := C.CString(fmt.Sprintf("[output:%s:%s] %s", settings.PluginName, o.name, line))
-		defer C.free(unsafe.Pointer(text))
-		C.host_log(host, C.int(level), text)
+		hostLog.print(level, fmt.Sprintf("[output:%s:%s] %s", settings.PluginName, o.name, line))
 	})
 	return o
 }
@@ -139,7 +136,9 @@ func (o *output) warnIfReloadMayHang() {
 	}
 }
 
-func (o *output) stop() {
+// stop is told whether a hot reload is about to start a configuration that has loaded the plugin.
+func (o *output) stop(reloading bool) {
+	o.log.Debugf("stopping: reloading=%t", reloading)
 	close(o.stopping)
 	o.reporter.Wait()
 	o.pipeline.Close()
