@@ -2,6 +2,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 GO_BUILD = go build -trimpath -ldflags '-s -w -X kafka_go/internal/version.Version=$(VERSION)'
 SOURCES := go.mod go.sum $(shell find buffer cmd format internal kafka plugin -type f ! -name '*_test.go' ! -path '*/testdata/*')
 WITH_KAFKA = KAFKA_LIBS=$(CURDIR)/bin/apache-kafka
+OLD_KAFKAS = bin/apache-kafka-0.11.0.3 bin/apache-kafka-2.2.2
 
 .PHONY: build demo test test-kafka chaos soak fuzz lint lint-deploy bench pgo docs dist clean
 .DELETE_ON_ERROR:
@@ -25,13 +26,18 @@ bin/apache-kafka: test/apache-kafka/pom.xml
 	mvn -q -B -f $< dependency:copy-dependencies -DoutputDirectory=$(CURDIR)/$@.part
 	mv $@.part $@
 
+$(OLD_KAFKAS): bin/apache-kafka-%: test/apache-kafka/old.xml
+	rm -rf $@
+	mvn -q -B -f $< dependency:copy-dependencies -Dkafka.version=$* -DoutputDirectory=$(CURDIR)/$@.part
+	mv $@.part $@
+
 demo: build
 	@go run ./test/demo
 
 test: build
 	go test -race -count=1 -parallel 4 -timeout 30m ./...
 
-test-kafka: build bin/apache-kafka
+test-kafka: build bin/apache-kafka $(OLD_KAFKAS)
 	$(WITH_KAFKA) go test -count=1 -parallel 4 -timeout 45m ./test/e2e
 
 # CHAOS=short is the form that CI runs; SEED picks another schedule.

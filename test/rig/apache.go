@@ -17,11 +17,14 @@ import (
 // ApacheLibs is the directory of Apache Kafka's jars, or "" if the tests are to do without it.
 func ApacheLibs() string { return os.Getenv("KAFKA_LIBS") }
 
-// Node is one Apache Kafka process, both broker and controller.
+// Node is one Apache Kafka process. In KRaft mode it is both broker and controller.
 type Node struct {
 	*Process
-	t      T
-	config string
+	t       T
+	libs    string
+	jvm     []string // These options apply at every start.
+	config  string
+	started string // It prints this once it serves.
 }
 
 // Listener is an extra listener of a one-node cluster.
@@ -37,6 +40,8 @@ type Apache struct {
 	Settings  Keys
 	JVM       []string
 }
+
+const clusterID = "a2Fma2FfZ29fdGVzdGluZw"
 
 // StartApache runs Apache Kafka in KRaft mode.
 func StartApache(t T, a Apache) *Cluster {
@@ -59,18 +64,16 @@ func StartApache(t T, a Apache) *Cluster {
 			"controller.quorum.voters": strings.Join(voters, ","), "controller.listener.names": "CONTROLLER", "inter.broker.listener.name": "DIRECT",
 			"min.insync.replicas": fmt.Sprint(a.Nodes/2 + 1), "auto.create.topics.enable": "false", "log.cleaner.dedupe.buffer.size": "8000000",
 		}.With(listenerSettings(listeners)).With(a.Settings)
-		var text strings.Builder
-		for _, key := range slices.Sorted(maps.Keys(settings)) {
-			fmt.Fprintf(&text, "%s=%s\n", key, settings[key])
-		}
-		node := &Node{t: t, config: WriteFile(t, dir, "server.properties", text.String())}
-		if out, err := java(nil, "kafka.tools.StorageTool", "format", "-t", "a2Fma2FfZ29fdGVzdGluZw", "-c", node.config).CombinedOutput(); err != nil {
+		config := WriteFile(t, dir, "server.properties", settings.properties())
+		node := &Node{t: t, libs: ApacheLibs(), jvm: a.JVM, config: config, started: "Kafka Server started"}
+		format := java(node.libs, nil, "kafka.tools.StorageTool", "format", "-t", clusterID, "-c", config)
+		if out, err := format.CombinedOutput(); err != nil {
 			t.Fatalf("formatting Kafka's storage: %v\n%s", err, out)
 		}
 		c.Nodes = append(c.Nodes, node)
 	}
 	for _, node := range c.Nodes {
-		node.Start(a.JVM...)
+		node.Start()
 	}
 	for _, node := range c.Nodes {
 		node.Ready()
@@ -101,13 +104,22 @@ func listenerSettings(listeners []Listener) Keys {
 	}
 }
 
-func java(options []string, args ...string) *exec.Cmd {
-	quickStart := []string{"-Xmx1g", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", filepath.Join(ApacheLibs(), "*")}
+// properties returns the keys as a Java properties file.
+func (k Keys) properties() string {
+	var text strings.Builder
+	for _, key := range slices.Sorted(maps.Keys(k)) {
+		fmt.Fprintf(&text, "%s=%s\n", key, k[key])
+	}
+	return text.String()
+}
+
+func java(libs string, options []string, args ...string) *exec.Cmd {
+	quickStart := []string{"-Xmx1g", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", filepath.Join(libs, "*")}
 	return exec.Command("java", slices.Concat(options, quickStart, args)...)
 }
 
 // Start runs the node, at first or after it was killed.
-func (n *Node) Start(jvm ...string) { n.Process = Run(n.t, java(jvm, "kafka.Kafka", n.config)) }
+func (n *Node) Start() { n.Process = Run(n.t, java(n.libs, n.jvm, "kafka.Kafka", n.config)) }
 
 // Ready waits until the node serves.
-func (n *Node) Ready() { n.Await("Kafka Server started", 1) }
+func (n *Node) Ready() { n.Await(n.started, 1) }

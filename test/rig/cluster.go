@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"strings"
@@ -184,7 +185,32 @@ func (c *Cluster) Count(t T, topic string) int {
 		total, err = ends(ctx, admin, topic)
 		return err
 	})
-	return int(total)
+	return int(total) - c.deleted(t, topic)
+}
+
+// deleted is how many records have gone from the front of a topic's partitions.
+func (c *Cluster) deleted(t T, topic string) (total int) {
+	t.Helper()
+	c.Admin(t, func(ctx context.Context, admin *kadm.Client) error {
+		starts, err := admin.ListStartOffsets(ctx, topic)
+		total = 0
+		starts.Each(func(start kadm.ListedOffset) { total += int(start.Offset) })
+		return cmp.Or(err, starts.Error())
+	})
+	return total
+}
+
+// DeleteRecords empties a topic of Apache Kafka, as retention would.
+func (c *Cluster) DeleteRecords(t T, topic string) {
+	t.Helper()
+	c.Admin(t, func(ctx context.Context, admin *kadm.Client) error {
+		ends, err := admin.ListEndOffsets(ctx, topic)
+		if err != nil {
+			return err
+		}
+		responses, err := admin.DeleteRecords(ctx, ends.Offsets())
+		return cmp.Or(err, responses.Error())
+	})
 }
 
 // AwaitCount waits until a topic holds at least this many records.
