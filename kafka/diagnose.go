@@ -13,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 	"time"
+	"unicode"
 
 	kafkago "github.com/segmentio/kafka-go"
 )
@@ -144,12 +145,7 @@ func explainCertificate(p *Problem, err error) bool {
 	_, unverified := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
 	case wrongHost:
-		names := slices.Clone(mismatch.Certificate.DNSNames)
-		for _, ip := range mismatch.Certificate.IPAddresses {
-			names = append(names, ip.String())
-		}
-		p.What = fmt.Sprintf("its certificate is not for %s, but for %.200q", mismatch.Host, strings.Join(names, ", "))
-		p.Fix = "Use one of those names in brokers or tls_server_name, or set tls_verify certificate."
+		explainWrongHost(p, mismatch)
 	case isInvalid && invalid.Reason == x509.Expired:
 		p.What = fmt.Sprintf("its certificate has expired or is not valid yet (it is good from %s to %s)",
 			invalid.Cert.NotBefore.UTC().Format(time.DateTime), invalid.Cert.NotAfter.UTC().Format(time.DateTime))
@@ -164,6 +160,28 @@ func explainCertificate(p *Problem, err error) bool {
 	}
 	p.Cause = CauseTLS
 	return true
+}
+
+func explainWrongHost(p *Problem, mismatch x509.HostnameError) {
+	certificate, host := withCommonName(mismatch.Certificate), mismatch.Host
+	names := slices.Clone(certificate.DNSNames)
+	for _, ip := range certificate.IPAddresses {
+		names = append(names, ip.String())
+	}
+	const reissue = "Reissue it with a subject alternative name, or "
+	switch {
+	case certificate.VerifyHostname(host) == nil:
+		p.What = fmt.Sprintf("its certificate has %s only in its common name, which counts only under tls_ca_cert", host)
+		p.Fix = reissue + "set tls_ca_cert to its authority's certificate."
+	case net.ParseIP(host) != nil && certificate.Subject.CommonName == host:
+		p.What = fmt.Sprintf("its certificate has %s only in its common name, where an IP address does not count", host)
+		p.Fix = reissue + "set tls_verify certificate."
+	case len(names) == 0:
+		p.What, p.Fix = "its certificate names no host", reissue+"set tls_verify certificate."
+	default:
+		p.What = fmt.Sprintf("its certificate is not for %s, but for %.200q", host, strings.Join(names, ", "))
+		p.Fix = "Use one of those names in brokers or tls_server_name, or set tls_verify certificate."
+	}
 }
 
 func clientCertificateRefused(address string, cfg *TLSConfig, err error) *Problem {
@@ -223,12 +241,21 @@ func (d *dialer) explainSASL(p *Problem, err error) {
 			p.What += fmt.Sprintf(" (the broker says %.200q)", refusal.message)
 		}
 		switch p.Fix = "Check sasl_username and sasl_password."; mechanism {
+		case ScramSHA256, ScramSHA512:
+			if !isASCII(d.cfg.SASL.Username) {
+				p.Fix += " Apache Kafka takes only ASCII in a SCRAM user's name."
+			}
 		case OAuthBearer:
 			p.Fix = "Check that the broker accepts the token's issuer, audience and expiry; see sasl_token_file, or sasl_scope and sasl_extensions."
 		case AWSMSKIAM:
 			p.Fix = "Check aws_region, and that the role (aws_role_arn, or the pod's) is allowed kafka-cluster:Connect."
 		}
 	}
+}
+
+func isASCII(username Secret) bool {
+	name, _ := username.read("sasl_username_file") // It was read a moment ago, and only the advice depends on it.
+	return !strings.ContainsFunc(name, func(r rune) bool { return r > unicode.MaxASCII })
 }
 
 func (d *dialer) explainHangUpOnMetadata(ctx context.Context, p *Problem) {

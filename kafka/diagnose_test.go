@@ -142,7 +142,6 @@ func TestDiagnoses(t *testing.T) {
 		"mTLS 1.3":           {mutual(tls.VersionTLS13), "tls client_certificate*requires a client certificate"},
 		"foreign client":     {mutual(tls.VersionTLS13).With(keys{"tls_client_cert": foreign.CertPEM, "tls_client_key": foreign.KeyPEM}), "tls client_certificate*refused the client certificate"},
 		"wrong password":     {login.With(keys{"sasl_password": "hunter3"}), "sasl authentication*PLAIN authentication failed*sasl_password"},
-		"SCRAM forbids it":   {login.With(keys{"sasl_mechanism": "SCRAM-SHA-256", "sasl_password": "hunter\x07"}), "sasl credential_unavailable*a character that SCRAM forbids"},
 		"no credentials":     {keys{"brokers": login["brokers"]}, "metadata wrong_security_protocol*requires SASL*sasl_username"},
 		"wrong mechanism":    {keys{"brokers": login["brokers"], "security_protocol": "SASL_PLAINTEXT", "sasl_token_file": rig.WriteFile(t, t.TempDir(), "t", "hunter")}, "sasl sasl_mechanism*does not offer OAUTHBEARER*PLAIN"},
 		"not authorized":     {login.With(keys{"sasl_username": "guest"}), "topic authorization logs: access is denied. Grant Write"},
@@ -151,17 +150,30 @@ func TestDiagnoses(t *testing.T) {
 		"too old":            {keys{"brokers": broker(t, kfake.MaxVersions(kversion.V0_10_2()))}, "kafka unsupported_version*too old*Kafka 0.11 or later"},
 		"too old for zstd":   {keys{"brokers": broker(t, kfake.MaxVersions(kversion.V2_0_0())), "compression": "zstd"}, "kafka unsupported_version*set compression"},
 	} {
-		t.Run(name, func(t *testing.T) {
-			got := check(t, c.keys)
-			rest, found := got, !strings.Contains(got, "hunter")
-			for i, part := range strings.Split(c.want, "*") {
-				before, after, ok := strings.Cut(rest, part)
-				rest, found = after, found && ok && (i > 0 || before == "")
-			}
-			if !found {
-				t.Errorf("\n got %s\nwant %s", got, c.want)
-			}
-		})
+		t.Run(name, func(t *testing.T) { matches(t, check(t, c.keys), c.want) })
+	}
+}
+
+// matches checks that got starts as want does, where * stands for any text, and that it holds no password.
+func matches(t *testing.T, got, want string) {
+	t.Helper()
+	rest, found := got, !strings.Contains(got, "hunter")
+	for i, part := range strings.Split(want, "*") {
+		before, after, ok := strings.Cut(rest, part)
+		rest, found = after, found && ok && (i > 0 || before == "")
+	}
+	if !found {
+		t.Errorf("\n got %s\nwant %s", got, want)
+	}
+}
+
+func TestScramPasswordIsNotNormalised(t *testing.T) {
+	for _, mechanism := range []string{"SCRAM-SHA-256", "SCRAM-SHA-512"} {
+		matches(t, check(t, keys{
+			"brokers":           broker(t, kfake.EnableSASL(), kfake.Superuser(mechanism, "admin", "10µs²")),
+			"security_protocol": "SASL_PLAINTEXT", "sasl_mechanism": mechanism,
+			"sasl_username": "admin", "sasl_password": "10µs²",
+		}), "ok")
 	}
 }
 

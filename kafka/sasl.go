@@ -12,7 +12,6 @@ import (
 	"github.com/segmentio/kafka-go/protocol/saslhandshake"
 	"github.com/segmentio/kafka-go/sasl"
 	"github.com/segmentio/kafka-go/sasl/plain"
-	"github.com/segmentio/kafka-go/sasl/scram"
 )
 
 // Mechanism is a way to authenticate.
@@ -75,15 +74,8 @@ func (d *dialer) mechanism(ctx context.Context) (_ sasl.Mechanism, secret string
 	if err := errors.Join(usernameErr, passwordErr); err != nil || cfg.Mechanism == Plain {
 		return plain.Mechanism{Username: username, Password: password}, password, err
 	}
-	algorithm := scram.SHA256
-	if cfg.Mechanism == ScramSHA512 {
-		algorithm = scram.SHA512
-	}
-	mechanism, err := scram.Mechanism(algorithm, username, password)
-	if err != nil { // its text quotes the password
-		return nil, "", errors.New("sasl_username or sasl_password has a character that SCRAM forbids, such as a control character")
-	}
-	return mechanism, password, nil
+	mechanism, err := newScramLogin(cfg.Mechanism, username, password)
+	return mechanism, password, err
 }
 
 func (d *dialer) authenticate(ctx context.Context, c *conn) error {

@@ -12,7 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/youmark/pkcs8"
+	"kafka_go/internal/pkcs8"
 )
 
 // Verify is how much of a broker's certificate is checked.
@@ -69,14 +69,15 @@ func (c *TLSConfig) load(address string, certificateAsked *bool) (*tls.Config, e
 			return &certificate, nil
 		},
 	}
-	if c.Verify == VerifyCertificate {
+	// Go's own check can neither leave out the host name nor look for it in the common name.
+	if c.Verify == VerifyCertificate || c.Verify == VerifyFull && c.CA != "" {
+		name := config.ServerName
+		if c.Verify == VerifyCertificate {
+			name = ""
+		}
+		config.InsecureSkipVerify = true
 		config.VerifyConnection = func(state tls.ConnectionState) error {
-			options := x509.VerifyOptions{Roots: roots, Intermediates: x509.NewCertPool()}
-			for _, intermediate := range state.PeerCertificates[1:] {
-				options.Intermediates.AddCert(intermediate)
-			}
-			_, err := state.PeerCertificates[0].Verify(options)
-			return err
+			return verifyBroker(state.PeerCertificates, roots, name)
 		}
 	}
 	return config, nil
@@ -164,18 +165,15 @@ func (c *TLSConfig) decryptKey(text []byte) ([]byte, error) {
 	if legacy {
 		plain.Bytes, err = x509.DecryptPEMBlock(block, []byte(password)) //nolint:staticcheck // `openssl rsa -aes256 -traditional` writes these
 	} else {
-		plain.Bytes, err = decryptPKCS8(block.Bytes, password)
+		plain.Bytes, err = pkcs8.Decrypt(block.Bytes, password)
 	}
-	if err != nil {
+	switch {
+	case errors.Is(err, pkcs8.ErrUnsupported):
+		return nil, fmt.Errorf("tls_client_key: %w; encrypt it anew with openssl pkcs8 -topk8 -v2 aes256", err)
+	case errors.Is(err, pkcs8.ErrDamaged):
+		return nil, fmt.Errorf("tls_client_key: %w", err)
+	case err != nil:
 		return nil, fmt.Errorf("tls_client_key_password does not open tls_client_key: %w", err)
 	}
 	return pem.EncodeToMemory(&plain), nil
-}
-
-func decryptPKCS8(encrypted []byte, password string) ([]byte, error) {
-	key, err := pkcs8.ParsePKCS8PrivateKey(encrypted, []byte(password))
-	if err != nil {
-		return nil, err
-	}
-	return x509.MarshalPKCS8PrivateKey(key)
 }

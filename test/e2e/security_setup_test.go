@@ -5,10 +5,14 @@ import (
 	"crypto/ecdsa"
 	"crypto/rand"
 	"crypto/sha256"
+	"crypto/x509"
+	"crypto/x509/pkix"
 	"encoding/base64"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -19,7 +23,18 @@ import (
 const (
 	password     = "pa55 w0rd#1"
 	clientSecret = "client-5ecret"
+	commonName   = "kafka.example"
 )
+
+// encryptedKeys holds one client key in many encryptions, each under password.
+var encryptedKeys = filepath.Join(rig.Root(), "internal", "pkcs8", "testdata")
+
+// encryptedKeysCertificate is that key's self-signed certificate, which the broker trusts.
+func encryptedKeysCertificate(t rig.T) string {
+	text, err := os.ReadFile(filepath.Join(encryptedKeys, "certificate.pem"))
+	rig.Check(t, err)
+	return string(text)
+}
 
 // security is the secured side of the shared Apache Kafka.
 type security struct {
@@ -27,18 +42,23 @@ type security struct {
 	caFile, tokens string
 	// The listeners' addresses. astray advertises one that nothing listens on.
 	ssl, mtls, saslPlain, saslSSL, astray string
-	keyStore, keySet                      string
+	keyStore, trustStore, keySet          string
+	// This listener's certificate has no subject alternative name.
+	commonName, commonNameKeyStore string
 }
 
 var base64URL = base64.RawURLEncoding.EncodeToString
 
 func newSecurity(t rig.T) *security {
 	s, dir := &security{ca: rig.NewAuthority(t, "test CA")}, t.TempDir()
-	for _, address := range []*string{&s.ssl, &s.mtls, &s.saslPlain, &s.saslSSL, &s.astray} {
+	for _, address := range []*string{&s.ssl, &s.mtls, &s.saslPlain, &s.saslSSL, &s.astray, &s.commonName} {
 		*address = rig.FreeAddress(t)
 	}
 	server := s.ca.Issue(t, "127.0.0.1", time.Hour)
 	s.caFile, s.keyStore = rig.WriteFile(t, dir, "ca.pem", s.ca.CertPEM), rig.WriteFile(t, dir, "server.pem", server.KeyPEM+server.CertPEM)
+	s.trustStore = rig.WriteFile(t, t.TempDir(), "trusted.pem", s.ca.CertPEM+encryptedKeysCertificate(t))
+	named := s.ca.Sign(t, x509.Certificate{Subject: pkix.Name{CommonName: commonName}})
+	s.commonNameKeyStore = rig.WriteFile(t, t.TempDir(), "named.pem", named.KeyPEM+named.CertPEM)
 
 	s.signer = rig.NewAuthority(t, "tokens")
 	point, err := s.signer.Key.PublicKey.Bytes()
@@ -73,8 +93,11 @@ func (s *security) apache() rig.Apache {
 	const kafka = "org.apache.kafka.common.security."
 	settings := keys{
 		"authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer", "allow.everyone.if.no.acl.found": "true",
-		"ssl.keystore.type": "PEM", "ssl.keystore.location": s.keyStore, "ssl.truststore.type": "PEM", "ssl.truststore.location": s.caFile,
-		"listener.name.mtls.ssl.client.auth": "required", "connections.max.reauth.ms": "10000", "num.network.threads": "1",
+		"ssl.keystore.type": "PEM", "ssl.keystore.location": s.keyStore,
+		"ssl.truststore.type": "PEM", "ssl.truststore.location": s.trustStore,
+		"listener.name.commonname.ssl.keystore.location": s.commonNameKeyStore,
+		"listener.name.mtls.ssl.client.auth":             "required",
+		"connections.max.reauth.ms":                      "10000", "num.network.threads": "1",
 		"sasl.oauthbearer.jwks.endpoint.url": s.keySet, "sasl.oauthbearer.expected.audience": "kafka", "sasl.oauthbearer.expected.issuer": "test",
 		"listener.name.saslssl.oauthbearer.sasl.jaas.config":                   kafka + "oauthbearer.OAuthBearerLoginModule required;",
 		"listener.name.saslssl.oauthbearer.sasl.server.callback.handler.class": kafka + "oauthbearer.OAuthBearerValidatorCallbackHandler",
@@ -90,6 +113,7 @@ func (s *security) apache() rig.Apache {
 		Listeners: []rig.Listener{
 			{Name: "TLS", Protocol: "SSL", Address: s.ssl}, {Name: "MTLS", Protocol: "SSL", Address: s.mtls},
 			{Name: "SASLPLAIN", Protocol: "SASL_PLAINTEXT", Address: s.saslPlain}, {Name: "SASLSSL", Protocol: "SASL_SSL", Address: s.saslSSL},
+			{Name: "COMMONNAME", Protocol: "SSL", Address: s.commonName},
 			{Name: "ASTRAY", Protocol: "PLAINTEXT", Address: s.astray, Advertised: rig.FreeAddress(&shared)},
 		},
 	}

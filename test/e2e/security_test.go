@@ -9,8 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/youmark/pkcs8"
-
 	"kafka_go/test/rig"
 )
 
@@ -28,8 +26,8 @@ func (s *security) login(mechanism string) keys {
 func TestSecuredListeners(t *testing.T) {
 	a, dir := needApache(t), t.TempDir()
 	client := a.ca.Issue(t, "client", time.Hour)
-	encrypted, err := pkcs8.MarshalPrivateKey(client.Key, []byte(password), nil)
-	rig.Check(t, err)
+	certificate := "\uFEFF" + strings.ReplaceAll(encryptedKeysCertificate(t), "\n", "\r\n")
+	javaKey := filepath.Join(encryptedKeys, "supported", "java-PBEWithHmacSHA512AndAES_256.pem")
 	oneLine := strings.NewReplacer("\n", `\n`).Replace
 	outputs := map[string]keys{
 		"SSL":              {"brokers": "tls://" + a.ssl, "tls_ca_cert": a.caFile},
@@ -38,8 +36,9 @@ func TestSecuredListeners(t *testing.T) {
 		"no verification":  {"brokers": a.ssl, "tls_verify": "none"},
 		"mTLS, inline":     {"brokers": a.mtls, "tls_ca_cert": oneLine(a.ca.CertPEM), "tls_client_cert": oneLine(client.CertPEM), "tls_client_key": oneLine(client.KeyPEM)},
 		"mTLS, encrypted key": {
-			"brokers": a.mtls, "tls_ca_cert": a.caFile, "tls_client_cert": rig.WriteFile(t, dir, "cert", "\uFEFF"+strings.ReplaceAll(client.CertPEM, "\n", "\r\n")),
-			"tls_client_key": rig.WriteFile(t, dir, "key", rig.PEM("ENCRYPTED PRIVATE KEY", encrypted)), "tls_client_key_password_file": rig.WriteFile(t, dir, "pw", password+"\r\n"),
+			"brokers": a.mtls, "tls_ca_cert": a.caFile, "tls_client_cert": rig.WriteFile(t, dir, "cert", certificate),
+			"tls_client_key":               javaKey,
+			"tls_client_key_password_file": rig.WriteFile(t, dir, "pw", password+"\r\n"),
 		},
 		"OIDC":       a.oidc(),
 		"token file": {"brokers": a.saslSSL, "tls_ca_cert": a.caFile, "sasl_token_file": rig.WriteFile(t, dir, "token", a.token(t, time.Hour)+"\n")},
@@ -69,6 +68,43 @@ func TestSecuredListeners(t *testing.T) {
 			})
 		})
 	}
+}
+
+// Kafka stores and compares SCRAM credentials as they are typed, without the SASLprep that RFC 5802 asks for.
+func TestScramCredentialsAreTakenAsTyped(t *testing.T) {
+	a := needApache(t)
+	f := newFixture(t, 1, nil)
+	check := func(mechanism, user, password string) (string, int) {
+		login := a.login(mechanism).With(keys{"sasl_username": user, "sasl_password": password})
+		return cli(t, "", append([]string{"check"}, f.output(login).Flags()...)...)
+	}
+	for user, password := range map[string]string{
+		"compatible": "10µs²", "decomposed": "cafe\u0301", "spaces": "no\u00a0break\u00adhyphen",
+		"emoji": "🔑", "mixed-directions": "abcשלום", "CN=a b,OU=c": "tab\there",
+	} {
+		setPassword(t, f.Cluster, user, password)
+		for _, mechanism := range []string{"SCRAM-SHA-256", "SCRAM-SHA-512"} {
+			out, code := check(mechanism, user, password)
+			if code != 0 {
+				t.Errorf("%s as %q: got exit code %d, want 0:\n%s", mechanism, user, code, out)
+			}
+		}
+	}
+
+	// It stores such a name, but lets nobody log in with it.
+	setPassword(t, f.Cluster, "10µs²", password)
+	out, code := check("SCRAM-SHA-256", "10µs²", password)
+	contains(t, out, "only ASCII in a SCRAM user's name")
+	equal(t, code, 1)
+}
+
+func TestBrokerNamedOnlyInItsCommonName(t *testing.T) {
+	a := needApache(t)
+	f := newFixture(t, 1, nil)
+	output := keys{"brokers": a.commonName, "tls_ca_cert": a.caFile, "tls_server_name": commonName}
+	host := rig.StartTestHost(t, f.output(output).With(keys{"check_on_start": "fail"})).Ready()
+	host.Send("tag", rig.Numbered(0, 100))
+	equal(t, f.expect(host, 100), rig.Audit{})
 }
 
 // The broker ends a session after 10 s, and the token server's tokens last 20 s.

@@ -37,6 +37,12 @@ func (ca *Identity) Issue(t T, name string, lifetime time.Duration) *Identity {
 	return issue(t, ca, template)
 }
 
+// Sign makes a certificate from a template, good for an hour.
+func (ca *Identity) Sign(t T, template x509.Certificate) *Identity {
+	template.NotAfter = time.Now().Add(time.Hour)
+	return issue(t, ca, &template)
+}
+
 func issue(t T, ca *Identity, template *x509.Certificate) *Identity {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	Check(t, err)

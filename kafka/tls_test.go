@@ -1,0 +1,122 @@
+package kafka_test
+
+import (
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+
+	"kafka_go/kafka"
+	"kafka_go/test/rig"
+)
+
+func subject(commonName string) x509.Certificate {
+	return x509.Certificate{Subject: pkix.Name{CommonName: commonName}}
+}
+
+func TestHostNameInTheCommonName(t *testing.T) {
+	ca, stranger := rig.NewAuthority(t, "test CA"), rig.NewAuthority(t, "stranger")
+	serving := func(id *rig.Identity) keys {
+		return keys{
+			"brokers": broker(t, kfake.TLS(id.TLS())), "tls_ca_cert": ca.CertPEM, "tls_server_name": "kafka.example",
+		}
+	}
+	named := serving(ca.Sign(t, subject("kafka.example")))
+	otherSAN, addressSAN, forClients := subject("kafka.example"), subject("kafka.example"), subject("kafka.example")
+	otherSAN.DNSNames = []string{"other.example"}
+	addressSAN.IPAddresses = []net.IP{net.IPv4(127, 0, 0, 1)}
+	forClients.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}
+
+	// limitedTo serves through an intermediate authority that may sign only for one domain.
+	limitedTo := func(domain string) keys {
+		template := subject("intermediate")
+		template.IsCA, template.BasicConstraintsValid, template.PermittedDNSDomains = true, true, []string{domain}
+		intermediate := ca.Sign(t, template)
+		config := intermediate.Sign(t, subject("kafka.example")).TLS()
+		chain := &config.Certificates[0].Certificate
+		*chain = append(*chain, intermediate.TLS().Certificates[0].Certificate...)
+		return named.With(keys{"brokers": broker(t, kfake.TLS(config))})
+	}
+
+	for name, c := range map[string]struct {
+		keys keys
+		want string
+	}{
+		"the name":           {named, "ok"},
+		"in capitals":        {serving(ca.Sign(t, subject("KAFKA.example"))), "ok"},
+		"a wildcard":         {serving(ca.Sign(t, subject("*.example"))), "ok"},
+		"beside an address":  {serving(ca.Sign(t, addressSAN)), "ok"},
+		"within constraints": {limitedTo("example"), "ok"},
+		"past constraints":   {limitedTo("test"), "tls tls*cannot be verified*not permitted"},
+		"beside a DNS name":  {serving(ca.Sign(t, otherSAN)), `tls tls*not for kafka.example, but for "other.example"`},
+		"for clients only":   {serving(ca.Sign(t, forClients)), "tls tls*cannot be verified*key usage"},
+		"untrusted":          {serving(stranger.Sign(t, subject("kafka.example"))), `tls tls*not trusted*CN=stranger`},
+		"no name at all":     {serving(ca.Sign(t, subject(""))), "tls tls*names no host*Reissue"},
+		"another name": {
+			named.With(keys{"tls_server_name": "other.example"}),
+			`tls tls*not for other.example, but for "kafka.example"`,
+		},
+		"the system's authorities": {
+			named.With(keys{"tls_ca_cert": ""}), "tls tls*kafka.example only in its common name*set tls_ca_cert",
+		},
+		"an address": {
+			serving(ca.Sign(t, subject("127.0.0.1"))).With(keys{"tls_server_name": ""}),
+			"tls tls*an IP address does not count*tls_verify certificate",
+		},
+	} {
+		t.Run(name, func(t *testing.T) { matches(t, check(t, c.keys), c.want) })
+	}
+}
+
+// generate.sh in this directory says how OpenSSL and Java made the keys.
+const (
+	encryptedKeys = "../internal/pkcs8/testdata/"
+	keyPassword   = "pa55 w0rd#1"
+)
+
+// openKey returns what is wrong with an encrypted key, or "[]" if it opens and fits its certificate.
+func openKey(key, password string) string {
+	config := kafka.TLSConfig{
+		Cert: encryptedKeys + "certificate.pem", Key: key, KeyPassword: kafka.Secret{Value: password},
+	}
+	return fmt.Sprint(config.Check())
+}
+
+func eachKey(t *testing.T, pattern string, test func(t *testing.T, path string)) {
+	paths, err := filepath.Glob(encryptedKeys + pattern)
+	if err != nil || len(paths) == 0 {
+		t.Fatalf("got %d keys and error %v, want some keys", len(paths), err)
+	}
+	for _, path := range paths {
+		t.Run(filepath.Base(path), func(t *testing.T) { test(t, path) })
+	}
+}
+
+func TestEncryptedKeysOpen(t *testing.T) {
+	eachKey(t, "supported/*", func(t *testing.T, path string) {
+		matches(t, openKey(path, keyPassword), "[]")
+		matches(t, openKey(path, "hunter2"), "[tls_client_key_password does not open tls_client_key")
+	})
+	eachKey(t, "unicode-*", func(t *testing.T, path string) {
+		matches(t, openKey(path, "10µs² is a password with a 🔑 and over thirty-two letters"), "[]")
+	})
+}
+
+func TestUnsupportedEncryptionIsNotBlamedOnThePassword(t *testing.T) {
+	eachKey(t, "unsupported/*", func(t *testing.T, path string) {
+		matches(t, openKey(path, keyPassword), "[tls_client_key: the key's encryption is not supported*openssl pkcs8")
+	})
+}
+
+func TestTruncatedKeyIsNotBlamedOnThePassword(t *testing.T) {
+	text, err := os.ReadFile(encryptedKeys + "supported/openssl-default.pem")
+	rig.Check(t, err)
+	block, _ := pem.Decode(text)
+	matches(t, openKey(rig.PEM(block.Type, block.Bytes[:100]), keyPassword), "[tls_client_key: the key is damaged")
+}
