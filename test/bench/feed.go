@@ -16,6 +16,8 @@ type feed struct {
 	// pace, if set, is the pause after each round of all the tags, so that chunks stay small.
 	pace     time.Duration
 	generate workload.Generator
+	// chunk makes a send's records. If nil, they have no event metadata and no group.
+	chunk func(source *workload.Source, tag, records int) []byte
 
 	sends []send
 }
@@ -30,9 +32,12 @@ const distinctBytes = 48 << 20
 
 func (w *feed) prepare(seed uint64) {
 	source := workload.New(seed, w.generate)
+	if w.chunk == nil {
+		w.chunk = (*workload.Source).Chunk
+	}
 	for size := 0; len(w.sends)*w.perSend < w.records && (size < distinctBytes || len(w.sends)%w.tags != 0); {
 		tag := len(w.sends) % w.tags
-		next := send{fmt.Sprintf("kube.app-%d", tag), source.Chunk(tag, w.perSend)}
+		next := send{fmt.Sprintf("kube.app-%d", tag), w.chunk(source, tag, w.perSend)}
 		w.sends, size = append(w.sends, next), size+len(next.chunk)
 	}
 }

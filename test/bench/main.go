@@ -1,15 +1,20 @@
 // Command bench runs the null output, the built-in kafka output and kafka_go side by side in
-// the real Fluent Bit, and prints the tables of docs/performance.md.
+// the real Fluent Bit, on a Kubernetes node's logs and at saturation. It prints the tables of docs/performance.md.
 package main
 
 import (
+	"cmp"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"regexp"
 	"runtime/debug"
 	"slices"
 	"strings"
+	"time"
 
 	"kafka_go/test/rig"
 )
@@ -19,23 +24,89 @@ type bench struct {
 	seed   uint64
 	linger string
 	trials map[string]*trial
+
+	// These are for the node's rows.
+	span     time.Duration
+	inTurn   bool
+	plugin   string
+	perfData string
+	tailKeys rig.Keys
 }
 
 func main() {
-	b := &bench{trials: map[string]*trial{}}
-	flag.IntVar(&b.runs, "runs", 5, "runs of each output, to take the median of")
-	flag.Uint64Var(&b.seed, "seed", 1, "seed of the generated records")
-	flag.StringVar(&b.linger, "linger", "", "the built-in output's linger.ms; by default its cheapest is found")
+	b := &bench{trials: map[string]*trial{}, tailKeys: rig.Keys{}}
+	suite := flag.String("suite", "all", "node, saturation, all (both), or input for the cost of tail's settings")
 	only := flag.String("only", "", "a regular expression for the cases to run")
-	chartPath := flag.String("chart", "", "where to write an SVG chart")
+	runs := flag.Int("runs", 0, "runs of each output, to take the median of (default 3 on the node, 5 at saturation)")
+	flag.Uint64Var(&b.seed, "seed", 1, "seed of the generated records")
+	flag.StringVar(&b.linger, "linger", "", "the built-in output's linger.ms (default its own on the node, "+
+		"and the cheapest at saturation)")
+	chartPath := flag.String("chart", "", "saturation: where to write an SVG chart")
+	seconds := flag.Int("seconds", 10, "node: how long each run is measured for")
+	flag.BoolVar(&b.inTurn, "in-turn", false, "node: run the three outputs one after another, not side by side")
+	flag.StringVar(&b.plugin, "plugin", "", "node: another build of the plugin to load")
+	flag.StringVar(&b.perfData, "perf", "", "node: a `file` for perf record's profile of kafka_go's last run")
+	flag.Func("tail", "node: a `key=value` that replaces the DaemonSet's on the tail input; may repeat", b.setTailKey)
 	flag.Parse()
 	chosen, err := regexp.Compile(*only)
-	if err != nil || rig.FluentBit() == "" || b.runs < 1 {
-		fmt.Fprintln(os.Stderr, "bench needs fluent-bit on PATH or named by FLUENT_BIT, a valid -only, and at least one run")
-		os.Exit(2)
+	switch {
+	case err != nil:
+		refuse("-only: " + err.Error())
+	case !slices.Contains([]string{"node", "saturation", "all", "input"}, *suite):
+		refuse("-suite is node, saturation, all or input")
+	case *runs < 0 || *seconds < 1:
+		refuse("-runs and -seconds are at least 1")
+	case rig.FluentBit() == "":
+		refuse("bench needs fluent-bit on PATH or named by FLUENT_BIT")
 	}
 	debug.SetGCPercent(50) // so that the broker reuses memory instead of faulting in more
 
+	b.span = time.Duration(*seconds) * time.Second
+	if *suite == "input" {
+		b.input(chosen, cmp.Or(*runs, 3))
+	}
+	if *suite == "node" || *suite == "all" {
+		b.plugin = b.nodePlugin()
+		b.node(chosen, cmp.Or(*runs, 3))
+	}
+	if *suite == "saturation" || *suite == "all" {
+		b.runs = cmp.Or(*runs, 5)
+		b.saturation(chosen, *chartPath)
+	}
+}
+
+func refuse(reason string) {
+	fmt.Fprintln(os.Stderr, reason)
+	os.Exit(2)
+}
+
+func (b *bench) setTailKey(setting string) error {
+	key, value, found := strings.Cut(setting, "=")
+	if !found {
+		return errors.New("want key=value")
+	}
+	b.tailKeys[strings.ToLower(key)] = value
+	return nil
+}
+
+// nodePlugin returns the plugin to load. For a profile it builds one with symbols, which the usual build strips.
+func (b *bench) nodePlugin() string {
+	var t rig.Script
+	if b.plugin == "" && b.perfData == "" {
+		return rig.Build(&t, rig.Plugin)
+	}
+	path, err := filepath.Abs(cmp.Or(b.plugin, filepath.Join(rig.Root(), "bin/symbols/out_kafka_go.so")))
+	rig.Check(&t, err)
+	if b.plugin == "" {
+		build := exec.Command("go", "build", "-C", rig.Root(), "-trimpath", "-buildmode=c-shared", "-o", path, "./plugin")
+		build.Stderr = os.Stderr
+		rig.Check(&t, build.Run())
+	}
+	return path
+}
+
+// saturation runs the chosen rows at full load, and prints their tables.
+func (b *bench) saturation(chosen *regexp.Regexp, chartPath string) {
 	if b.linger == "" {
 		b.tuneLinger(kubernetesInput)
 	}
@@ -62,8 +133,8 @@ func main() {
 			scenario.run()
 		}
 	}
-	if *chartPath != "" {
-		rig.Check(&rig.Script{}, os.WriteFile(*chartPath, []byte(chart(rows)), 0o644))
+	if chartPath != "" {
+		rig.Check(&rig.Script{}, os.WriteFile(chartPath, []byte(chart(rows)), 0o644))
 	}
 }
 

@@ -34,8 +34,8 @@ var peerWithZstd = os.Getenv("FLUENT_BIT_WITH_ZSTD")
 // onDisk, as the value of buffer_dir, stands for a new directory.
 const onDisk = "new"
 
-// start runs Fluent Bit with the contender as its only output.
-func (c contender) start(t rig.T, s *sink, setup rig.Setup) *rig.Host {
+// keys is the contender's whole section, for sending to this broker.
+func (c contender) keys(t rig.T, s *sink) rig.Keys {
 	keys := rig.Keys{"workers": "1"}.With(rig.Keys(c))
 	switch keys["name"] {
 	case "kafka_go":
@@ -53,17 +53,27 @@ func (c contender) start(t rig.T, s *sink, setup rig.Setup) *rig.Host {
 			})
 		}
 	}
+	return keys
+}
+
+// start runs Fluent Bit with the contender as its only output.
+func (c contender) start(t rig.T, s *sink, setup rig.Setup) *rig.Host {
+	keys := c.keys(t, s)
 	setup.Outputs, setup.WithoutPlugin = []rig.Keys{keys}, keys["name"] != "kafka_go"
 	if keys["rdkafka.compression.type"] == "zstd" {
 		setup.Binary = peerWithZstd
 	}
 	setup.Service = rig.Keys{"http_server": "off"}.With(setup.Service)
 	host := rig.StartFluentBit(t, setup).Ready()
-	// It would go on without the property, and the comparison would mean nothing.
-	if _, complaint, found := strings.Cut(host.Log(), "cannot configure"); found {
+	requireConfigured(t, host.Log())
+	return host
+}
+
+// requireConfigured stops if the built-in output went on without a property: the comparison would mean nothing.
+func requireConfigured(t rig.T, log string) {
+	if _, complaint, found := strings.Cut(log, "cannot configure"); found {
 		t.Fatalf("the built-in output cannot configure%s", strings.SplitN(complaint, "\n", 2)[0])
 	}
-	return host
 }
 
 // sample is one run, or the median of several.
@@ -133,15 +143,17 @@ func awaitQuiet(host *rig.Host) {
 	}
 }
 
-func (tr *trial) median() sample {
-	of := func(field func(sample) float64) float64 {
-		var values []float64
-		for _, s := range tr.samples {
-			values = append(values, field(s))
-		}
-		slices.Sort(values)
-		return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
+func medianOf[S sample | nodeSample](samples []S, field func(S) float64) float64 {
+	var values []float64
+	for _, s := range samples {
+		values = append(values, field(s))
 	}
+	slices.Sort(values)
+	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
+}
+
+func (tr *trial) median() sample {
+	of := func(field func(sample) float64) float64 { return medianOf(tr.samples, field) }
 	return sample{
 		of(func(s sample) float64 { return s.cpu }), of(func(s sample) float64 { return s.perSecond }),
 		of(func(s sample) float64 { return s.wireBytes }), of(func(s sample) float64 { return s.peak }),

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"kafka_go/test/rig"
@@ -77,7 +78,18 @@ func (b *bench) rows() []*row {
 		b.row("nested JSON, new keys in every record", bulk("unique", 200_000, 2000, 1, workload.UniqueKeys), network{}, nil, nil, 0, 0),
 		b.row("Kubernetes, SASL_SSL", kubernetesInput, network{secure: true}, nil, nil, 3, 0),
 	)
-	return append(append(append(rows, b.formatRows()...), b.extremeRows()...), b.distantRows()...)
+	return slices.Concat(rows, b.telemetryRows(), b.formatRows(), b.extremeRows(), b.distantRows())
+}
+
+// telemetryRows add to nested JSON what the opentelemetry input adds. Only kafka_go sends the additions.
+func (b *bench) telemetryRows() []*row {
+	withMetadata := bulk("metadata", 200_000, 2000, 1, workload.NestedJSON)
+	inGroup := bulk("group", 200_000, 2000, 1, workload.NestedJSON)
+	withMetadata.chunk, inGroup.chunk = (*workload.Source).ChunkWithMetadata, (*workload.Source).ChunkInGroup
+	return []*row{
+		b.row("nested JSON, with event metadata", withMetadata, network{}, nil, nil, 0, 0),
+		b.row("nested JSON, in an OpenTelemetry group", inGroup, network{}, nil, nil, 0, 0),
+	}
 }
 
 // formatRows compare like with like where the built-in output has the format, and otherwise with its JSON.

@@ -4,10 +4,13 @@ import (
 	"encoding/binary"
 	"fmt"
 	"net"
+	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"kafka_go/test/rig"
@@ -19,19 +22,31 @@ type network struct {
 	secure     bool // SASL_SSL
 	roundTrip  time.Duration
 	partitions int32 // of the topic "logs"; 12 if zero
+	keeps      bool  // the broker keeps its batches, for eachRecord
 }
 
-// sink is an embedded broker that counts what it is sent, acknowledges it, and keeps nothing.
+// sink is an embedded broker that counts what it is sent, and acknowledges it.
 type sink struct {
-	address        string
-	ca             string // a path, if it is secure
-	records, bytes atomic.Int64
+	address                  string
+	ca                       string // a path, if it is secure
+	requests, records, bytes atomic.Int64
+
+	keeps bool
+	mu    sync.Mutex
+	kept  []keptBatch
+}
+
+// keptBatch is decoded only after the run, so that the broker takes little CPU during it.
+type keptBatch struct {
+	topic   string
+	batch   []byte
+	arrived time.Time
 }
 
 const user, password = "bench", "bench-password"
 
 func startSink(t rig.T, n network) *sink {
-	s := &sink{}
+	s := &sink{keeps: n.keeps}
 	if n.partitions == 0 {
 		n.partitions = 12
 	}
@@ -58,6 +73,9 @@ func startSink(t rig.T, n network) *sink {
 	cluster.ControlKey(kmsg.Produce.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
 		cluster.KeepControl()
 		produce, _ := request.(*kmsg.ProduceRequest)
+		if s.keeps {
+			s.keep(produce)
+		}
 		return s.acknowledge(produce), nil, true
 	})
 	s.address = cluster.ListenAddrs()[0]
@@ -66,6 +84,7 @@ func startSink(t rig.T, n network) *sink {
 
 func (s *sink) acknowledge(request *kmsg.ProduceRequest) kmsg.Response {
 	const countAt = 57
+	s.requests.Add(1)
 	response := &kmsg.ProduceResponse{Version: request.Version}
 	for _, topic := range request.Topics {
 		answer := kmsg.ProduceResponseTopic{Topic: topic.Topic, TopicID: topic.TopicID}
@@ -79,4 +98,29 @@ func (s *sink) acknowledge(request *kmsg.ProduceRequest) kmsg.Response {
 		response.Topics = append(response.Topics, answer)
 	}
 	return response
+}
+
+func (s *sink) keep(request *kmsg.ProduceRequest) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, topic := range request.Topics {
+		for _, partition := range topic.Partitions {
+			s.kept = append(s.kept, keptBatch{topic.Topic, slices.Clone(partition.Records), time.Now()})
+		}
+	}
+}
+
+// eachRecord visits the records of the kept batches.
+func (s *sink) eachRecord(t rig.T, visit func(topic string, value []byte, arrived time.Time)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	decompressor := kgo.DefaultDecompressor()
+	for _, kept := range s.kept {
+		batches := &kmsg.FetchResponseTopicPartition{RecordBatches: kept.batch}
+		decoded, _ := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{}, batches, decompressor, nil)
+		rig.Check(t, decoded.Err)
+		for _, record := range decoded.Records {
+			visit(kept.topic, record.Value, kept.arrived)
+		}
+	}
 }

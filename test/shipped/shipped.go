@@ -1,0 +1,111 @@
+// Package shipped reads the Fluent Bit configurations that the project ships, for tests and the benchmark.
+package shipped
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"kafka_go/test/rig"
+)
+
+// The files that hold a configuration, from the top of the repository.
+const (
+	DaemonSet      = "deploy/daemonset.yaml"
+	HelmValues     = "deploy/helm-values.yaml"
+	Sidecar        = "deploy/sidecar.yaml"
+	Image          = "deploy/image/fluent-bit.conf"
+	ClassicExample = "fluent-bit.conf.example"
+	YAMLExample    = "fluent-bit.yaml.example"
+)
+
+// The configurations by what they read.
+var (
+	OnNodes = []string{DaemonSet, HelmValues}
+	Tailing = []string{DaemonSet, HelmValues, Sidecar, ClassicExample, YAMLExample}
+	All     = []string{DaemonSet, HelmValues, Sidecar, ClassicExample, YAMLExample, Image}
+)
+
+// Config is a configuration's sections, with the keys in lower case. Each has at most one section of a kind.
+type Config struct{ Service, Input, Filter, Output rig.Keys }
+
+// File returns a file of the repository.
+func File(t rig.T, name string) string {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join(rig.Root(), name))
+	rig.Check(t, err)
+	return string(text)
+}
+
+// Text returns the configuration as Fluent Bit gets it, out of its ConfigMap or Helm values if it is in one.
+// The Helm release is taken to be in the DaemonSet's namespace.
+func Text(t rig.T, name string) (text string) {
+	t.Helper()
+	if filepath.Ext(name) != ".yaml" {
+		return File(t, name)
+	}
+	for document := range strings.SplitSeq(File(t, name), "\n---\n") {
+		var holder struct {
+			Data   map[string]string
+			Config struct{ Service, Inputs, Filters, Outputs string }
+		}
+		rig.Check(t, yaml.Unmarshal([]byte(document), &holder))
+		chart := holder.Config
+		text += holder.Data["fluent-bit.conf"] + chart.Service + chart.Inputs + chart.Filters + chart.Outputs
+	}
+	return strings.ReplaceAll(text, "{{ .Release.Namespace }}", "logging")
+}
+
+// ImageEnvironment returns the variables that the Dockerfile sets.
+func ImageEnvironment(t rig.T) rig.Keys {
+	t.Helper()
+	variables := rig.Keys{}
+	for line := range strings.Lines(strings.ReplaceAll(File(t, "Dockerfile"), "\\\n", "")) {
+		if !strings.HasPrefix(line, "ENV ") {
+			continue
+		}
+		for _, setting := range strings.Fields(line)[1:] {
+			name, value, _ := strings.Cut(setting, "=")
+			variables[name] = strings.Trim(value, `"`)
+		}
+	}
+	return variables
+}
+
+// Read returns the configuration's sections.
+func Read(t rig.T, name string) Config {
+	t.Helper()
+	if name == YAMLExample {
+		return readYAML(t, name)
+	}
+	sections, current := map[string]rig.Keys{}, rig.Keys{}
+	for line := range strings.Lines(Text(t, name)) {
+		key, value, _ := strings.Cut(strings.TrimSpace(line), " ")
+		switch {
+		case key == "" || strings.HasPrefix(key, "#"):
+		case sections[key] != nil:
+			t.Fatalf("%s has %s twice", name, key)
+		case strings.HasPrefix(key, "["):
+			current = rig.Keys{}
+			sections[key] = current
+		default:
+			current[strings.ToLower(key)] = strings.TrimSpace(value)
+		}
+	}
+	return Config{sections["[SERVICE]"], sections["[INPUT]"], sections["[FILTER]"], sections["[OUTPUT]"]}
+}
+
+func readYAML(t rig.T, name string) Config {
+	var file struct {
+		Service  rig.Keys
+		Pipeline struct{ Inputs, Outputs []rig.Keys }
+	}
+	rig.Check(t, yaml.Unmarshal([]byte(Text(t, name)), &file))
+	inputs, outputs := file.Pipeline.Inputs, file.Pipeline.Outputs
+	if len(inputs) != 1 || len(outputs) != 1 {
+		t.Fatalf("%s has %d inputs and %d outputs, want one of each", name, len(inputs), len(outputs))
+	}
+	return Config{Service: file.Service, Input: inputs[0], Output: outputs[0]}
+}
