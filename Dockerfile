@@ -22,11 +22,15 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 RUN GOARCH=$TARGETARCH CC=target-gcc make build VERSION="$VERSION" && mkdir /state
+ARG FLUENT_BIT_IMAGE
+RUN sh deploy/image/for-host.sh "$FLUENT_BIT_IMAGE" < deploy/image/fluent-bit.conf > /fluent-bit.conf
 
 FROM $FLUENT_BIT_IMAGE
 COPY --from=build /src/bin/out_kafka_go.so /src/bin/fluent-bit-kafka /fluent-bit/bin/
 COPY --from=build --chown=65532:65532 /state /var/lib/fluent-bit
-COPY deploy/image/fluent-bit.conf /fluent-bit/etc/fluent-bit.conf
+COPY --from=build /fluent-bit.conf /fluent-bit/etc/fluent-bit.conf
+# The configuration's defaults, for an older Fluent Bit; see for-host.sh.
+ENV LOG_LEVEL=info KAFKA_TOPIC=logs KAFKA_COMPRESSION=lz4
 USER 65532:65532
 # The only place that is written to, so the root can be read-only.
 VOLUME /var/lib/fluent-bit

@@ -21,7 +21,8 @@ services:
   fluent-bit:
     build: ..
     read_only: true
-    stop_grace_period: 30s
+    restart: unless-stopped
+    stop_grace_period: 30s # more than Grace and shutdown_timeout together
     environment:
       KAFKA_BROKERS: kafka:9092
       KAFKA_TOPIC: logs
@@ -40,6 +41,7 @@ services:
       options:
         fluentd-address: 127.0.0.1:24224
         fluentd-async: "true"
+        fluentd-request-ack: "true" # so that a record is sent again if Fluent Bit has paused its input
         tag: app
 
   consumer:

@@ -1,4 +1,4 @@
-# Ships every container's logs from every node.
+# Ships every container's logs from every node. docs/deployment.md gives the reasons for these settings.
 # Set the image, KAFKA_BROKERS and the Secret, then: kubectl apply -f daemonset.yaml
 apiVersion: v1
 kind: Namespace
@@ -6,6 +6,19 @@ metadata:
   name: logging
   labels:
     pod-security.kubernetes.io/enforce: privileged # for the hostPath volumes
+---
+# GKE admits a system-node-critical pod only to a namespace with such a quota.
+apiVersion: v1
+kind: ResourceQuota
+metadata:
+  name: critical-pods
+  namespace: logging
+spec:
+  hard:
+    pods: "100000"
+  scopeSelector:
+    matchExpressions:
+      - {scopeName: PriorityClass, operator: In, values: [system-node-critical]}
 ---
 apiVersion: v1
 kind: ServiceAccount
@@ -55,6 +68,7 @@ data:
   fluent-bit.conf: |
     [SERVICE]
         Flush            1
+        # No input stores chunks here, but any that are found are delivered.
         storage.path     /var/lib/fluent-bit/storage
         scheduler.cap    30
         HTTP_Server      On
@@ -64,26 +78,37 @@ data:
         Hot_Reload.Ensure_Thread_Safety Off
 
     [INPUT]
-        Name             tail
-        Path             /var/log/containers/*.log
-        Exclude_Path     /var/log/containers/fluent-bit-*_logging_*.log
-        Tag              kube.*
-        multiline.parser cri, docker
-        DB               /var/lib/fluent-bit/tail.db
-        Read_from_Head   On
-        Refresh_Interval 5
-        Buffer_Max_Size  2M
-        Skip_Long_Lines  On
-        storage.type     filesystem
+        Name              tail
+        Path              /var/log/containers/*.log
+        Exclude_Path      /var/log/containers/*_logging_fluent-bit-*.log
+        Tag               kube.*
+        multiline.parser  cri, docker
+        DB                /var/lib/fluent-bit/tail.db
+        DB.locking        On
+        Read_from_Head    On
+        Refresh_Interval  5
+        Rotate_Wait       300
+        # Polling four times a second costs far less than waking for each line.
+        Inotify_Watcher   Off
+        File_Cache_Advise Off
+        Buffer_Chunk_Size 256K
+        Buffer_Max_Size   16M
+        Skip_Long_Lines   On
+        # Not storage.type filesystem, which discards lines while the disk is full.
+        Mem_Buf_Limit     32M
 
     [FILTER]
-        Name             kubernetes
-        Match            kube.*
-        Kube_URL         https://kubernetes.default.svc:443
-        Kube_Tag_Prefix  kube.var.log.containers.
-        Merge_Log        On
-        Keep_Log         Off
-        Annotations      Off
+        Name                kubernetes
+        Match               kube.*
+        Kube_URL            https://kubernetes.default.svc:443
+        Kube_Tag_Prefix     kube.var.log.containers.
+        # With a limit, a large pod loses its metadata and its wish to be excluded.
+        Buffer_Size         0
+        Merge_Log           On
+        Keep_Log            Off
+        # Annotations can hold secrets.
+        Annotations         Off
+        K8S-Logging.Exclude On
 
     [OUTPUT]
         Name               kafka_go
@@ -93,14 +118,14 @@ data:
         topic              logs
         key_field          kubernetes.pod_name
         meta_host          ${NODE_NAME}
+        # Event Hubs needs none here.
         compression        lz4
         buffer_dir         /var/lib/fluent-bit/kafka
+        buffer_size        3GiB
         sasl_mechanism     SCRAM-SHA-512
         sasl_username_file /etc/kafka/username
         sasl_password_file /etc/kafka/password
         tls_ca_cert        /etc/kafka/ca.crt
-        # Bounds what Fluent Bit itself keeps once buffer_dir is full. Past it, the oldest chunks go.
-        storage.total_limit_size 2G
 ---
 apiVersion: apps/v1
 kind: DaemonSet
@@ -160,6 +185,7 @@ spec:
             - {name: config, mountPath: /etc/fluent-bit, readOnly: true}
             - {name: kafka, mountPath: /etc/kafka, readOnly: true}
             - {name: logs, mountPath: /var/log, readOnly: true}
+            - {name: docker-logs, mountPath: /var/lib/docker/containers, readOnly: true}
             - {name: state, mountPath: /var/lib/fluent-bit}
       volumes:
         - name: config
@@ -168,5 +194,7 @@ spec:
           secret: {secretName: kafka}
         - name: logs
           hostPath: {path: /var/log}
+        - name: docker-logs # where the links lead on a node that runs Docker
+          hostPath: {path: /var/lib/docker/containers}
         - name: state # outlives the pod, so that the next one delivers its backlog
           hostPath: {path: /var/lib/fluent-bit, type: DirectoryOrCreate}

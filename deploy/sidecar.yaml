@@ -1,4 +1,5 @@
 # Ships the log files of one application from a sidecar. Needs Kubernetes 1.29 or later.
+# docs/deployment.md gives the reasons for these settings.
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -7,7 +8,6 @@ data:
   fluent-bit.conf: |
     [SERVICE]
         Flush            1
-        storage.path     /var/lib/fluent-bit/storage
         scheduler.cap    30
         HTTP_Server      On
         HTTP_Listen      0.0.0.0
@@ -18,9 +18,15 @@ data:
         Path             /var/log/app/*.log
         Tag              app
         DB               /var/lib/fluent-bit/tail.db
+        DB.locking       On
         Read_from_Head   On
-        Refresh_Interval 5
-        storage.type     filesystem
+        # The logs go with the pod, so a new file must be found soon.
+        Refresh_Interval 1
+        Rotate_Wait      300
+        Buffer_Max_Size  16M
+        Skip_Long_Lines  On
+        # Not storage.type filesystem, which grows until the pod is evicted.
+        Mem_Buf_Limit    32M
 
     [OUTPUT]
         Name             kafka_go
@@ -29,9 +35,11 @@ data:
         brokers          ${KAFKA_BROKERS}
         topic            logs
         key              {hostname}
+        # Event Hubs needs none here.
         compression      lz4
         buffer_dir       /var/lib/fluent-bit/kafka
-        buffer_size      256MiB
+        # Well under the volume's sizeLimit, past which the pod is evicted.
+        buffer_size      768MiB
         # The emptyDir goes with the pod, so this is the backlog's last chance.
         shutdown_timeout 40s
 ---

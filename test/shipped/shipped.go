@@ -3,6 +3,7 @@ package shipped
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 
@@ -58,20 +59,25 @@ func Text(t rig.T, name string) (text string) {
 	return strings.ReplaceAll(text, "{{ .Release.Namespace }}", "logging")
 }
 
-// ImageEnvironment returns the variables that the Dockerfile sets.
-func ImageEnvironment(t rig.T) rig.Keys {
+// ImageEnvironment returns the variables that the Dockerfile sets, each as NAME=value.
+func ImageEnvironment(t rig.T) (variables []string) {
 	t.Helper()
-	variables := rig.Keys{}
-	for line := range strings.Lines(strings.ReplaceAll(File(t, "Dockerfile"), "\\\n", "")) {
-		if !strings.HasPrefix(line, "ENV ") {
-			continue
-		}
-		for _, setting := range strings.Fields(line)[1:] {
-			name, value, _ := strings.Cut(setting, "=")
-			variables[name] = strings.Trim(value, `"`)
+	for line := range strings.Lines(File(t, "Dockerfile")) {
+		if strings.HasPrefix(line, "ENV ") {
+			variables = append(variables, strings.Fields(line)[1:]...)
 		}
 	}
 	return variables
+}
+
+// ForHost returns the image's configuration as the Dockerfile adapts it to a Fluent Bit image.
+func ForHost(t rig.T, config, image string) string {
+	t.Helper()
+	cmd := exec.Command("sh", filepath.Join(rig.Root(), "deploy/image/for-host.sh"), image)
+	cmd.Stdin = strings.NewReader(config)
+	adapted, err := cmd.Output()
+	rig.Check(t, err)
+	return string(adapted)
 }
 
 // Read returns the configuration's sections.
