@@ -9,10 +9,10 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
+	"sync"
+	"time"
 
 	"github.com/gofrs/flock"
-	"golang.org/x/sync/errgroup"
 
 	"kafka_go/internal/logs"
 	"kafka_go/internal/stats"
@@ -23,99 +23,152 @@ const (
 	formatVersion = "kafka_go buffer 1"
 	lockFile      = "LOCK"
 
-	privateFile, privateDir = 0o600, 0o700
-
 	// A segment is freed only as a whole, so it is kept small against the buffer's size.
 	minSegmentSize, maxSegmentSize = 16 << 10, 8 << 20
 	segmentsPerBuffer              = 32
-
-	parallelWrites = 8 // file systems merge concurrent syncs into one journal commit
-	scanWindow     = 64 << 10
-	readWindow     = 4 << 10
-
-	causeDisk stats.Reason = "disk"
 )
 
-// fileSystem is where tests inject I/O errors.
-type fileSystem interface {
-	open(path string, flag int) (file, error)
-	remove(path string) error
-}
-
-type file interface {
-	io.ReaderAt
-	io.WriterAt
-	io.Closer
-	Sync() error
-	Truncate(size int64) error
-}
-
-type osFiles struct{}
-
-func (osFiles) open(path string, flag int) (file, error) { return os.OpenFile(path, flag, privateFile) }
-func (osFiles) remove(path string) error                 { return os.Remove(path) }
-
-// directory is a locked buffer_dir. However many topics it has, it keeps one segment open.
+// directory is a locked buffer_dir.
+//
+// Locks are taken in this order: Buffer.putMu, Buffer.mu, directory.mu, and then any other.
 type directory struct {
 	path        string
 	sync        bool
+	bufferSize  int64
 	segmentSize int64
 	files       fileSystem
-	lock        *flock.Flock
 	ledger      *stats.Ledger
 	log         *logs.Logger
+	open        openFiles
+	space       space
 	kept        keptFiles
 	recent      recentPayloads
 
-	lastNumber atomic.Uint32
-	created    atomic.Bool // a file was made since the directory was last synced
+	// These are guarded by Buffer.putMu.
+	lock       *flock.Flock // It is nil while the lock is not held.
+	lastNumber uint32
+	unsynced   []*openFile // Their last block is written, and not yet synced.
+	created    bool        // A file was made since the directory was last synced.
+	moving     bool        // The records being written are in the buffer already.
+	replaced   bool        // The directory was deleted, and its segments are not yet written off.
+	counts     []byte      // This is what the counts file holds.
+	upkeep     *time.Timer
+	closed     bool
 
-	// The writer's:
-	current     *segment
-	currentFile file
-	window      segmentReader
-	scratch     []byte
+	// mu guards the fields below, and those of every diskLog and segment that say so.
+	mu         sync.Mutex
+	live       map[*segment]struct{} // These have unsettled records.
+	spares     map[*segment]struct{} // These have none, and wait for their topic's next block.
+	spareBytes int64
+	undeleted  []*segment // These have none, and could not be deleted.
+
+	// These belong to the writer.
+	window  segmentReader
+	scratch []byte
 }
 
 func openDirectory(cfg Config, files fileSystem, ledger *stats.Ledger, log *logs.Logger) (*directory, error) {
 	d := &directory{
-		path: cfg.Dir, sync: cfg.Sync, files: files, ledger: ledger, log: log,
-		segmentSize: min(max(cfg.Size/segmentsPerBuffer, minSegmentSize), maxSegmentSize),
-		lock:        flock.New(filepath.Join(cfg.Dir, lockFile), flock.SetPermissions(privateFile)),
+		path: cfg.Dir, sync: cfg.Sync, bufferSize: cfg.Size, files: files, ledger: ledger, log: log,
+		open: openFiles{files: files, dir: cfg.Dir}, space: space{files: files, dir: cfg.Dir},
+		live: map[*segment]struct{}{}, spares: map[*segment]struct{}{},
 	}
+	if err := d.claim(); err != nil {
+		if !isReadOnly(err) || !hasBacklog(d.path) {
+			return nil, err
+		}
+		d.refuse(err) // Its backlog can still be sent.
+	}
+	room := cfg.Size
+	if size := d.space.volumeSize(); size > 0 {
+		room = min(room, size)
+	}
+	d.segmentSize = min(max(room/segmentsPerBuffer, minSegmentSize), maxSegmentSize)
+	return d, nil
+}
+
+var errInUse = errors.New("in use by another output or process; each needs a directory of its own")
+
+// claim makes the directory if need be, locks it and marks it as a buffer. If it fails, no lock is held.
+func (d *directory) claim() error {
 	if err := os.MkdirAll(d.path, privateDir); err != nil {
-		return nil, err
+		return err
 	}
 	marked, err := checkFormat(d.path)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if locked, err := d.lock.TryLock(); err != nil {
-		return nil, err
-	} else if !locked {
-		return nil, fmt.Errorf("%s is in use by another output or process; each needs a directory of its own", d.path)
+	lock := flock.New(d.join(lockFile), flock.SetPermissions(privateFile))
+	locked, err := lock.TryLock()
+	if err != nil {
+		return err
+	}
+	if !locked {
+		return fmt.Errorf("%s is %w", d.path, errInUse)
 	}
 	if !marked {
-		err = d.writeAll(1, func(int) error {
-			return d.write(formatFile, os.O_WRONLY|os.O_CREATE, 0, []byte(formatVersion+"\n"))
-		})
+		if err := d.writeDurably(formatFile, 0, []byte(formatVersion+"\n")); err != nil {
+			return errors.Join(err, lock.Close())
+		}
+		if d.sync {
+			_ = d.use("..", os.O_RDONLY, file.Sync) // The parent holds the new name, but may not be ours to read.
+		}
 	}
-	if err != nil {
-		return nil, errors.Join(err, d.close())
+	d.lock = lock
+	return nil
+}
+
+// reclaim makes sure that the directory at the path is the one that is locked, and claims it again if not.
+func (d *directory) reclaim() error {
+	if d.lock != nil {
+		if !d.wasDeleted() {
+			return nil
+		}
+		_ = d.lock.Close() // It guards nothing now.
+		d.lock, d.counts, d.replaced = nil, nil, true
+		d.ledger.Add(stats.Errors, "", causeDisk, 1)
+		d.log.Errorf("buffer_dir %s, or its %s or %s file, was deleted while in use, and is being made again. "+
+			"Queued records that went with it are counted as dropped. Keep clean-up jobs away from it",
+			d.path, lockFile, formatFile)
 	}
-	return d, nil
+	if err := d.claim(); err != nil {
+		return err
+	}
+	d.keptChanged()
+	d.space.findReserve()
+	return nil
+}
+
+func (d *directory) wasDeleted() bool {
+	locked, lockedErr := d.lock.Stat()
+	named, namedErr := os.Stat(d.join(lockFile))
+	if lockedErr == nil && namedErr == nil && !os.SameFile(locked, named) {
+		return true
+	}
+	return isMissing(namedErr) || d.lacks(formatFile)
+}
+
+func (d *directory) lacks(name string) bool {
+	_, err := os.Stat(d.join(name))
+	return isMissing(err)
 }
 
 // checkFormat reports whether a directory is marked as a buffer. It fails for one that cannot be read.
 func checkFormat(dir string) (marked bool, err error) {
-	text, err := os.ReadFile(filepath.Join(dir, formatFile))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	f, err := os.Open(filepath.Join(dir, formatFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	text, readErr := io.ReadAll(io.LimitReader(f, readWindow))
+	if err := errors.Join(readErr, f.Close()); err != nil {
 		return false, err
 	}
 	switch version := strings.TrimSpace(strings.TrimRight(string(text), "\x00")); version {
 	case formatVersion:
 		return true, nil
-	case "": // new, or cut off before its first sync; a segment's magic number also says version 1
+	case "": // It was cut off before its first sync. A segment's magic number also says version 1.
 		return false, nil
 	default:
 		return false, fmt.Errorf("%s has the format %.40q, and this release reads %q; nothing was changed. "+
@@ -123,128 +176,16 @@ func checkFormat(dir string) (marked bool, err error) {
 	}
 }
 
-// surveyed is a segment as found on disk.
-type surveyed struct {
-	*segment
-	topic string
-	gaps  []gap
-}
+func (d *directory) join(name string) string { return filepath.Join(d.path, name) }
 
-// survey reads the headers of every segment in dir, oldest first. It changes nothing.
-func survey(files fileSystem, dir string, visit func(surveyed) error) error {
-	entries, err := os.ReadDir(dir) // sorted by name, and so by number
-	if err != nil {
-		return err
-	}
-	reader := segmentReader{readAhead: scanWindow}
-	for _, entry := range entries {
-		s, ok := parseSegmentName(entry.Name())
-		if !ok {
-			continue
-		}
-		found, err := surveySegment(files, dir, s, &reader)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue // delivered just now, by the process that holds the lock
-		}
-		if err == nil {
-			err = visit(found)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func surveySegment(files fileSystem, dir string, s *segment, reader *segmentReader) (surveyed, error) {
-	found, path := surveyed{segment: s}, filepath.Join(dir, s.name())
-	info, err := os.Stat(path)
-	if err != nil {
-		return found, err
-	}
-	f, err := files.open(path, os.O_RDONLY)
-	if err != nil {
-		return found, err
-	}
-	reader.file, reader.size, reader.salt, reader.window = f, info.Size(), s.salt, reader.window[:0]
-	found.gaps, err = reader.scan(func(h *blockHeader, pending int) {
-		if s.records == 0 {
-			s.oldest = h.accepted
-		}
-		found.topic, s.size = h.topic, h.end()
-		s.records += int64(pending)
-	})
-	return found, errors.Join(err, f.Close())
-}
-
-// recover hands adopt each segment that still has records, and deletes the others.
-func (d *directory) recover(adopt func(topic string, s *segment)) error {
-	return survey(d.files, d.path, func(found surveyed) error {
-		d.lastNumber.Store(found.number)
-		for _, g := range found.gaps {
-			if g.torn {
-				d.log.Infof("%s ends in a write that did not finish, and so was never reported safe; its %d bytes are ignored", found.name(), g.to-g.from)
-			} else if err := d.setAside(found.segment, g); err != nil {
-				return err
-			}
-		}
-		if found.records == 0 {
-			d.remove(found.segment)
-			return nil
-		}
-		if n := len(found.gaps); n > 0 && found.gaps[n-1].from == found.size {
-			d.cutBack(found.segment)
-		}
-		adopt(found.topic, found.segment)
-		return nil
-	})
-}
-
-func (d *directory) newSegment() *segment {
-	return &segment{number: d.lastNumber.Add(1), salt: rand.Uint32()}
-}
-
-// writeAll runs n writes, then makes any file they created durable.
-func (d *directory) writeAll(n int, write func(i int) error) error {
-	var others errgroup.Group
-	others.SetLimit(parallelWrites)
-	for i := 1; i < n; i++ {
-		others.Go(func() error { return write(i) })
-	}
-	var err error
-	if n > 0 {
-		err = write(0)
-	}
-	if err = errors.Join(err, others.Wait()); err != nil || !d.sync || !d.created.Swap(false) {
-		return err
-	}
-	if err = d.use(".", os.O_RDONLY, file.Sync); err != nil {
-		d.created.Store(true)
-	}
-	return err
-}
-
-// write puts parts one after another at offset, and syncs them if the buffer is to survive power loss.
-func (d *directory) write(name string, flag int, offset int64, parts ...[]byte) error {
-	return d.use(name, flag, func(f file) error {
-		if flag&os.O_CREATE != 0 {
-			d.created.Store(true)
-		}
-		for _, part := range parts {
-			if _, err := f.WriteAt(part, offset); err != nil {
-				return err
-			}
-			offset += int64(len(part))
-		}
-		if !d.sync {
-			return nil
-		}
-		return f.Sync()
-	})
+// newSegment names a segment. After the highest number comes 0, which listSegments allows for.
+func (d *directory) newSegment(topic string) *segment {
+	d.lastNumber++
+	return &segment{number: d.lastNumber, salt: rand.Uint32(), topic: topic}
 }
 
 func (d *directory) use(name string, flag int, action func(file) error) error {
-	f, err := d.files.open(filepath.Join(d.path, name), flag)
+	f, err := d.files.open(d.join(name), flag)
 	if err != nil {
 		return err
 	}
@@ -254,73 +195,61 @@ func (d *directory) use(name string, flag int, action func(file) error) error {
 // cutBack removes whatever follows a segment's last good block.
 func (d *directory) cutBack(s *segment) {
 	if err := d.use(s.name(), os.O_WRONLY, func(f file) error { return f.Truncate(s.size) }); err != nil {
-		d.report("cut back", err)
+		d.warn("cut back", err)
 	}
 }
 
-func (d *directory) remove(s *segment) {
-	if err := d.files.remove(filepath.Join(d.path, s.name())); err != nil {
-		d.report("delete", err)
-	}
-}
-
-// report logs a failure whose worst result is that records are sent twice after a restart.
-func (d *directory) report(action string, err error) {
-	if !errors.Is(err, fs.ErrNotExist) {
-		d.ledger.Add(stats.Errors, "", causeDisk, 1)
-		d.log.Warnf("cannot %s a file in buffer_dir, so a restart may send some records twice: %v", action, rootCause(err))
-	}
-}
-
-// file returns the segment's open file, closing the previous one.
-func (d *directory) file(s *segment) (file, error) {
-	if d.current != s {
-		d.closeCurrent()
-		f, err := d.files.open(filepath.Join(d.path, s.name()), os.O_RDWR)
-		if err != nil {
-			return nil, err
-		}
-		d.current, d.currentFile = s, f
-	}
-	return d.currentFile, nil
-}
-
-func (d *directory) closeCurrent() {
-	if d.current != nil {
-		_ = d.currentFile.Close() // it holds only progress, which is safe to lose
-		d.current, d.currentFile = nil, nil
-	}
-}
-
-func (d *directory) reader(s *segment, size int64) (*segmentReader, error) {
-	f, err := d.file(s)
-	d.window = segmentReader{file: f, size: size, salt: s.salt, readAhead: readWindow, window: d.window.window[:0], topic: d.window.topic}
-	return &d.window, err
-}
-
-// saveProgress does not sync: the page cache outlives a killed process, and after power loss
-// stale progress only repeats records.
-func (d *directory) saveProgress(s *segment, offset int64, block *Block) error {
-	d.scratch = appendProgress(d.scratch[:0], block)
-	f, err := d.file(s)
+// remove deletes a segment that has no records, and reports whether it is gone. If not, upkeep tries again.
+// The caller does not hold mu.
+func (d *directory) remove(s *segment) bool {
+	err := d.unlink(s)
 	if err == nil {
-		_, err = f.WriteAt(d.scratch, offset)
+		return true
 	}
-	if err != nil {
-		d.report("record progress in", err)
+	d.warn("delete", err)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.undeleted = append(d.undeleted, s)
+	return false
+}
+
+func (d *directory) unlink(s *segment) error {
+	d.open.evictSegment(s) // An open file keeps its space.
+	err := d.files.remove(d.join(s.name()))
+	if isMissing(err) {
+		return nil
+	}
+	if err == nil {
+		d.space.freed(s.size)
 	}
 	return err
 }
 
+// close leaves the directory as small and as up to date as it can. The caller holds putMu, and the writer has stopped.
 func (d *directory) close() error {
-	d.closeCurrent()
-	return d.lock.Close()
+	if d.closed {
+		return nil
+	}
+	d.closed = true
+	d.upkeep.Stop()
+	d.removeSpares(time.Now())
+	d.retryDeletions()
+	for s := range d.live {
+		d.retryProgress(s)
+	}
+	if d.lock != nil && !d.wasDeleted() {
+		d.saveCounts()
+		if len(d.live) == 0 {
+			d.space.dropReserve()
+		}
+	}
+	return d.release()
 }
 
-// rootCause drops the file's name from an error, so that repeats of it read the same.
-func rootCause(err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return fmt.Errorf("%s: %w", filepath.Dir(pathErr.Path), pathErr.Err)
+func (d *directory) release() error {
+	d.open.evict(func(*openFile) bool { return true })
+	if d.lock == nil {
+		return nil
 	}
-	return err
+	return d.lock.Close()
 }

@@ -2,223 +2,174 @@ package buffer
 
 import (
 	"errors"
-	"io/fs"
-	"math"
-	"os"
 	"slices"
 	"sort"
-	"sync"
 	"time"
 
 	"kafka_go/internal/bytepool"
 	"kafka_go/internal/message"
 )
 
-// diskLog is the store of one topic in a directory: segments that are deleted as soon as all
-// their records are settled.
+// largePayload is the size past which a payload's checksum is checked before memory is spent on it.
+const largePayload = 16 << 20
+
+// diskLog is the store of one topic in a directory: a run of segments. A block's position is its offset in that
+// run since start-up, so it owes nothing to the numbers in the files' names.
+//
+// This file is the writer's side. append.go has Put's, and damage.go what is done when a block cannot be read.
 type diskLog struct {
-	dir   *directory
-	topic string
+	dir    *directory
+	topic  string
+	staged stagedBlock // It is guarded by putMu.
+	losses []*loss     // These are found and not yet returned by read. They belong to the writer.
 
-	// The writer's. held has the blocks whose state in memory is ahead of the disk's.
-	held map[Position]*Block
-	gaps map[Position]int64 // known damage: where it starts, and the offset just past it
-
-	mu       sync.Mutex
-	segments []*segment
-	staged   *stagedBlock
+	// These are guarded by dir.mu.
+	segments []*segment // They have unsettled records, and are in order.
+	tail     *segment   // It was written last.
+	endsAt   Position
 }
 
-type stagedBlock struct {
-	segment       *segment
-	isNew         bool
-	size, records int64
-	accepted      time.Time
-	payload       []byte
+// heldBlock is a block that is in use, or whose progress in memory is ahead of the disk's.
+type heldBlock struct {
+	*Block
+	savedSpread int32
+	unsaved     bool
 }
 
-var errBlockTooLarge = errors.New("one chunk gave more than 2 GiB of messages")
-
-func (l *diskLog) stage(set message.Set, accepted time.Time) error {
-	if len(set.Data) > math.MaxInt32 {
-		return errBlockTooLarge
-	}
-	staged, offset := l.reserve()
-	start := appendBlockStart(nil, &set, accepted, staged.segment.salt)
-	staged.size, staged.records, staged.accepted = int64(len(start)+len(set.Data)), int64(set.Count), accepted
-	staged.payload = set.Data
-	flag := os.O_WRONLY
-	if staged.isNew {
-		flag |= os.O_CREATE | os.O_EXCL
-	}
-	return l.dir.write(staged.segment.name(), flag, offset, start, set.Data)
+func (l *diskLog) adopt(s *segment) {
+	l.dir.mu.Lock()
+	defer l.dir.mu.Unlock()
+	s.base = l.endsAt
+	l.endsAt = s.position(s.size)
+	l.add(s)
 }
 
-// reserve picks the segment for the next block, and keeps it from being deleted meanwhile.
-func (l *diskLog) reserve() (*stagedBlock, int64) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if n := len(l.segments); n > 0 && !l.segments[n-1].sealed && l.segments[n-1].size < l.dir.segmentSize {
-		l.staged = &stagedBlock{segment: l.segments[n-1]}
-	} else {
-		l.staged = &stagedBlock{segment: l.dir.newSegment(), isNew: true}
-	}
-	return l.staged, l.staged.segment.size
+// add lists a segment that has gained records. The caller holds dir.mu.
+func (l *diskLog) add(s *segment) {
+	l.segments = append(l.segments, s)
+	l.dir.live[s] = struct{}{}
 }
 
-func (l *diskLog) commit() (Position, int64) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	staged, s := l.staged, l.staged.segment
-	l.staged = nil
-	position, cost := s.position(s.size), staged.size
-	if s.records == 0 {
-		// The segment is new, or was given up while this block was being written.
-		l.segments, s.oldest, cost = append(l.segments, s), staged.accepted, s.size+staged.size
-	}
-	l.dir.recent.add(position, staged.payload)
-	s.size += staged.size
-	s.records += staged.records
-	return position, cost
-}
-
-func (l *diskLog) abort() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.staged == nil {
-		return
-	}
-	s := l.staged.segment
-	l.staged, s.sealed = nil, true // after a failed write or sync, the file's end cannot be trusted
-	if s.records == 0 {
-		l.dir.remove(s)
-	} else {
-		l.dir.cutBack(s)
-	}
+// search returns the index of the first segment that ends after position. The caller holds dir.mu.
+func (l *diskLog) search(position Position) int {
+	return sort.Search(len(l.segments), func(i int) bool {
+		s := l.segments[i]
+		return s.position(s.size) > position
+	})
 }
 
 // find returns the first segment with blocks at or after from, and the range of it left to read.
 func (l *diskLog) find(from Position) (s *segment, offset, size int64) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	at := sort.Search(len(l.segments), func(i int) bool { return l.segments[i].position(l.segments[i].size) > from })
+	l.dir.mu.Lock()
+	defer l.dir.mu.Unlock()
+	at := l.search(from)
 	if at == len(l.segments) {
 		return nil, 0, 0
 	}
 	s = l.segments[at]
-	return s, int64(max(from, s.position(0)) - s.position(0)), s.size
+	s.visited = true
+	return s, s.offset(max(from, s.position(s.settledTo))), s.size
 }
 
 func (l *diskLog) read(from Position) (*Block, *loss, error) {
-	for {
+	for len(l.losses) == 0 {
 		s, offset, size := l.find(from)
 		if s == nil {
 			return nil, nil, nil
 		}
-		if end, damaged := l.gaps[s.position(offset)]; damaged {
-			from = s.position(end)
+		if g, known := s.gapAt(offset); known && !s.holdsLostRecords(g) {
+			from = s.position(g.to)
 			continue
 		}
-		reader, err := l.dir.reader(s, size)
-		var h blockHeader
-		if err == nil {
-			h, err = reader.header(offset)
+		block, end, err := l.readBlock(s, offset, size)
+		switch {
+		case errors.Is(err, errBadHeader), errors.Is(err, errTorn), isMissing(err):
+			if err := l.reassess(s, offset); err != nil {
+				return nil, nil, rootCause(err)
+			}
+		case block != nil || err != nil:
+			return block, nil, rootCause(err)
+		default:
+			from = s.position(end)
 		}
-		if errors.Is(err, errBadHeader) || errors.Is(err, errTorn) || errors.Is(err, fs.ErrNotExist) {
-			lost, err := l.reassess(s, offset, size)
-			return nil, lost, err
-		}
-		if err != nil {
-			return nil, nil, err
-		}
-		if block, err := l.load(s, reader, &h); block != nil || err != nil {
-			return block, nil, err
-		}
-		from = s.position(h.end())
 	}
+	lost := l.losses[0]
+	l.losses = l.losses[1:]
+	return nil, lost, nil
 }
 
-// load returns the block with its data, or nil if it is finished.
-func (l *diskLog) load(s *segment, reader *segmentReader, h *blockHeader) (*Block, error) {
-	block := l.held[s.position(h.offset)]
-	if block == nil {
-		settled, spread, err := reader.progress(h)
-		if err != nil || settled.count() == h.count {
-			return nil, err
+// readBlock returns the block at offset with its data, or nil if it is finished, and the offset of the next.
+func (l *diskLog) readBlock(s *segment, offset, size int64) (block *Block, end int64, err error) {
+	d := l.dir
+	if h, payload, ok := d.recent.take(s, offset); ok {
+		block = s.hold(&h, nil, 0)
+		block.Data = payload
+		return block, h.end(), nil
+	}
+	f, err := d.open.acquire(s, 0)
+	if err != nil {
+		return nil, 0, err
+	}
+	defer d.open.release(f)
+	reader := &d.window
+	*reader = segmentReader{
+		file: f, size: size, salt: s.salt, readAhead: readWindow, window: reader.window[:0], topic: s.topic,
+	}
+	h, err := reader.header(offset)
+	if err != nil {
+		return nil, 0, err
+	}
+	if held := s.held[offset]; held != nil {
+		block = held.Block
+	} else {
+		settled, spread, err := reader.progress(&h)
+		if err != nil || settled.count() >= h.count {
+			return nil, h.end(), err
 		}
-		block = newBlock(message.Set{Topic: l.topic, Count: h.count}, h.accepted)
-		block.Position, block.next, block.spread = s.position(h.offset), s.position(h.end()), spread
-		block.pending -= settled.count()
-		copy(block.settled, settled)
-		copy(block.claimed, settled)
+		block = s.hold(&h, settled, spread)
 	}
 	if block.pending == 0 {
-		return nil, nil
+		return nil, h.end(), nil
 	}
-	data, intact := l.dir.recent.take(block.Position), true
-	if data == nil {
-		var err error
-		data = bytepool.Get(int(h.payloadSize))[:h.payloadSize]
-		if intact, err = reader.payload(h, data); err == nil && !intact {
-			err = l.dir.setAside(s, gap{from: h.offset, to: h.end()})
-		}
-		if err != nil {
-			return nil, err
-		}
+	if err := d.loadPayload(s, reader, &h, block); err != nil {
+		return nil, 0, err
 	}
-	block.Data, block.damaged, l.held[block.Position] = data, !intact, block
-	return block, nil
+	return block, h.end(), nil
 }
 
-// reassess deals with a segment that has no block at offset: it sets the stretch aside, and counts
-// again what can be read of the first size bytes.
-func (l *diskLog) reassess(s *segment, offset, size int64) (*loss, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if s.size != size {
-		return &loss{}, nil // it has grown; look again
+// hold makes a block, without its data, from what the disk says of it.
+func (s *segment) hold(h *blockHeader, settled bitmap, spread int32) *Block {
+	block := newBlock(message.Set{Topic: s.topic, Count: h.count}, h.accepted)
+	block.Position, block.next, block.spread = s.position(h.offset), s.position(h.end()), spread
+	block.pending -= settled.count()
+	copy(block.settled, settled)
+	copy(block.claimed, settled)
+	if s.held == nil {
+		s.held = map[int64]*heldBlock{}
 	}
-	s.sealed = true
-	var readable int64
-	for position, block := range l.held {
-		if position>>32 == Position(s.number) {
-			block.damaged = true // until the scan finds it
-		}
+	s.held[h.offset] = &heldBlock{Block: block, savedSpread: spread}
+	return block
+}
+
+// loadPayload gives a block its data, or marks it as damaged.
+func (d *directory) loadPayload(s *segment, reader *segmentReader, h *blockHeader, block *Block) (err error) {
+	intact := true
+	if h.payloadSize > largePayload {
+		intact, err = reader.verify(h)
 	}
-	end := size
-	reader, err := l.dir.reader(s, size)
-	if err == nil {
-		_, err = reader.scan(func(h *blockHeader, pending int) {
-			if block := l.held[s.position(h.offset)]; block != nil {
-				pending, block.damaged = block.pending, false
-			}
-			if readable += int64(pending); h.offset > offset {
-				end = min(end, h.offset)
-			}
-		})
-	}
-	if err == nil {
-		err = l.dir.setAside(s, gap{from: offset, to: end})
-	} else if errors.Is(err, fs.ErrNotExist) {
-		l.dir.log.Errorf("%s was removed from buffer_dir while it held records", s.name())
-		err = nil
+	var data []byte
+	if intact {
+		data = bytepool.Get(int(h.payloadSize))[:h.payloadSize]
+		intact, err = reader.payload(h, data)
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
-	for position, block := range l.held {
-		if block.damaged && position>>32 == Position(s.number) {
-			// Only the records already on their way can still be settled.
-			block.pending = block.taken + block.delivered + block.discarded
-			readable += int64(block.pending)
-		}
+	if !intact {
+		d.setAside(s, gap{from: h.offset, to: h.end()})
 	}
-	if l.gaps == nil {
-		l.gaps = map[Position]int64{}
-	}
-	l.gaps[s.position(offset)] = end
-	lost := s.records - readable
-	return &loss{s.position(offset), s.position(end), usage{l.reduce(s, lost), lost}}, nil
+	block.Data, block.damaged = data, !intact
+	return nil
 }
 
 func (l *diskLog) unload(block *Block) {
@@ -227,49 +178,100 @@ func (l *diskLog) unload(block *Block) {
 }
 
 func (l *diskLog) update(block *Block, settled int) (freed int64) {
-	l.mu.Lock()
-	at := slices.IndexFunc(l.segments, func(s *segment) bool { return Position(s.number) == block.Position>>32 })
-	var s *segment
-	deleted := at < 0
-	if !deleted {
-		s = l.segments[at]
-		freed = l.reduce(s, int64(settled))
-		deleted = freed > 0 && (l.staged == nil || l.staged.segment != s)
+	d := l.dir
+	s, freed, unwanted := l.settle(block.Position, int64(settled))
+	if s == nil || unwanted && d.remove(s) {
+		return freed
 	}
-	l.mu.Unlock()
-
-	if !deleted {
-		offset := int64(block.Position-s.position(0)) + headerSize(l.topic)
-		if err := l.dir.saveProgress(s, offset, block); err != nil {
-			return freed // held keeps the truth, at least for this run
+	offset := s.offset(block.Position)
+	held := s.held[offset]
+	if held == nil {
+		return freed
+	}
+	if settled > 0 || held.unsaved || block.spread != held.savedSpread {
+		if err := d.saveProgress(s, held); err != nil {
+			d.warn("record progress in", err)
+			d.seal(s)
+			return freed // The held block keeps the truth, at least for this run.
 		}
 	}
 	if block.taken == 0 && !block.loaded {
-		delete(l.held, block.Position)
+		delete(s.held, offset)
 	}
 	return freed
 }
 
-// reduce takes records off a segment's count. When none is left, the segment goes. The caller holds mu.
-func (l *diskLog) reduce(s *segment, records int64) (freed int64) {
-	if s.records -= records; s.records > 0 {
-		return 0
+// settle takes records off the count of the segment that holds position, and returns it.
+// The segment is nil if it had none left.
+func (l *diskLog) settle(position Position, records int64) (s *segment, freed int64, unwanted bool) {
+	l.dir.mu.Lock()
+	defer l.dir.mu.Unlock()
+	at := l.search(position)
+	if at == len(l.segments) || l.segments[at].base > position {
+		return nil, 0, false
 	}
-	l.segments = slices.DeleteFunc(l.segments, func(other *segment) bool { return other == s })
-	if l.staged == nil || l.staged.segment != s {
-		if l.dir.current == s {
-			l.dir.closeCurrent() // an open file keeps its space
+	s = l.segments[at]
+	freed, unwanted = l.reduce(s, records)
+	return s, freed, unwanted
+}
+
+// reduce takes records off a segment's count. When none is left its size is freed, and the caller must delete it
+// if it is unwanted. The caller holds dir.mu.
+func (l *diskLog) reduce(s *segment, records int64) (freed int64, unwanted bool) {
+	s.records -= records
+	if s.records > 0 {
+		return 0, false
+	}
+	at := l.search(s.base)
+	l.segments = slices.Delete(l.segments, at, at+1)
+	delete(l.dir.live, s)
+	s.settledTo = s.size
+	if s.writing || s == l.tail && l.dir.keepSpare(s) {
+		return s.size, false
+	}
+	s.sealed = true
+	return s.size, true
+}
+
+// saveProgress does not sync: the page cache outlives a killed process, and after power loss
+// stale progress only repeats records.
+func (d *directory) saveProgress(s *segment, held *heldBlock) error {
+	held.unsaved = true
+	f, err := d.open.acquire(s, 0)
+	if err != nil {
+		return err
+	}
+	defer d.open.release(f)
+	d.scratch = appendProgress(d.scratch[:0], held.Block)
+	if err := f.writeAt(s.offset(held.Position)+headerSize(s.topic), d.scratch); err != nil {
+		d.open.evictSegment(s) // If it was opened read-only, it need not be next time.
+		return err
+	}
+	held.unsaved, held.savedSpread = false, held.spread
+	return nil
+}
+
+// retryProgress saves what could not be saved before, in case the disk has recovered since.
+func (d *directory) retryProgress(s *segment) {
+	for _, held := range s.held {
+		if held.unsaved && d.saveProgress(s, held) != nil {
+			return // The failure was reported when it first happened.
 		}
-		l.dir.remove(s)
 	}
-	return s.size
 }
 
 func (l *diskLog) oldest() time.Time {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	l.dir.mu.Lock()
+	defer l.dir.mu.Unlock()
 	if len(l.segments) == 0 {
 		return time.Time{}
 	}
 	return l.segments[0].oldest
+}
+
+// end returns the position just after the newest block.
+func (l *diskLog) end() Position {
+	l.dir.mu.Lock()
+	defer l.dir.mu.Unlock()
+	return l.endsAt
 }

@@ -21,10 +21,23 @@ func segmentsIn(t testing.TB, dir string) []string {
 	return paths
 }
 
+func mentions(t testing.TB, text, want string) {
+	t.Helper()
+	if !strings.Contains(text, want) {
+		t.Fatalf("\n got %s\nwant a mention of %s", text, want)
+	}
+}
+
 func edit(t testing.TB, path string, change func([]byte) []byte) {
 	data, err := os.ReadFile(path)
 	check(t, err)
 	check(t, os.WriteFile(path, change(data), privateFile))
+}
+
+// forgetCached makes the next read of a topic open its files by name.
+func forgetCached(t testing.TB, b *Buffer, topic string) {
+	check(t, visit(b, topic, func(*Block, int, int) {}))
+	b.disk.open.evict(func(*openFile) bool { return true })
 }
 
 func TestDamage(t *testing.T) {
@@ -40,16 +53,17 @@ func TestDamage(t *testing.T) {
 		change   func([]byte) []byte
 		want     string
 		setAside int
+		lost     int64
 	}{
-		{"payload", flip(1, 100), "[1 4 5]", 1},
-		{"magic", flip(1, 0), "[1 4 5]", 1},
-		{"length", flip(1, 9), "[1 4 5]", 1},
-		{"topic", flip(1, fixedHeader), "[1 4 5]", 1},
-		{"first header", flip(0, 5), "[2 3 4 5]", 1},
-		{"last header", flip(2, 5), "[1 2 3]", 1},
-		{"progress only repeats", flip(0, progress), "[0 1 2 3 4 5]", 0},
-		{"torn tail", func(data []byte) []byte { return data[:len(data)-1] }, "[1 2 3]", 0},
-		{"zeros after the end", func(data []byte) []byte { return append(data, make([]byte, 100_000)...) }, "[1 2 3 4 5]", 1},
+		{"payload", flip(1, 100), "[1 4 5]", 1, 2},
+		{"magic", flip(1, 0), "[1 4 5]", 1, 2},
+		{"length", flip(1, 9), "[1 4 5]", 1, 2},
+		{"topic", flip(1, fixedHeader), "[1 4 5]", 1, 2},
+		{"first header", flip(0, 5), "[2 3 4 5]", 1, 1},
+		{"last header", flip(2, 5), "[1 2 3]", 1, 2},
+		{"progress only repeats", flip(0, progress), "[0 1 2 3 4 5]", 0, 0},
+		{"cut short", func(data []byte) []byte { return data[:len(data)-1] }, "[1 2 3]", 0, 2},
+		{"zeros after the end", func(data []byte) []byte { return append(data, make([]byte, 100_000)...) }, "[1 2 3 4 5]", 1, 0},
 	} {
 		for _, whileOpen := range []bool{false, true} {
 			if whileOpen && (c.setAside == 0 || strings.HasPrefix(c.name, "zeros")) {
@@ -62,16 +76,20 @@ func TestDamage(t *testing.T) {
 					put(t, b, numbered("a", n, n+2))
 				}
 				deliver(t, b, "a", func(n int) bool { return n == 0 })
-				edit(t, segmentsIn(t, cfg.Dir)[0], c.change)
 				if !whileOpen {
 					check(t, b.Close())
+				}
+				edit(t, segmentsIn(t, cfg.Dir)[0], c.change)
+				if !whileOpen {
 					b = mustOpen(t, cfg)
 				}
 				equal(t, deliver(t, b, "a", nil), c.want)
 				equal(t, len(damagedFiles(cfg.Dir)), c.setAside)
-				equal(t, total(b, stats.Errors), int64(c.setAside))
+				equal(t, total(b, stats.Errors), max(int64(c.setAside), min(c.lost, 1)))
+				equal(t, total(b, stats.Dropped), c.lost)
 				equal(t, total(b, stats.Accepted), total(b, stats.Delivered)+total(b, stats.Dropped))
 				equal(t, b.use, usage{})
+				check(t, b.Close())
 				equal(t, len(segmentsIn(t, cfg.Dir)), 0)
 			})
 		}
@@ -82,10 +100,12 @@ func TestSegmentRemovedWhileOpen(t *testing.T) {
 	cfg := Config{Dir: t.TempDir()}
 	b := mustOpen(t, cfg)
 	receipt := put(t, b, numbered("a", 0, 2))
+	forgetCached(t, b, "a")
 	check(t, os.Remove(segmentsIn(t, cfg.Dir)[0]))
 	equal(t, deliver(t, b, "a", nil), "[]")
 	outcome, _ := watch(receipt)
-	equal(t, outcome == Failed && total(b, stats.Dropped) == 2, true)
+	equal(t, outcome, Failed)
+	equal(t, total(b, stats.Dropped), 2)
 	put(t, b, numbered("a", 2, 3))
 	equal(t, deliver(t, b, "a", nil), "[2]")
 }
@@ -110,7 +130,7 @@ func TestDirectoryIsPrivateAndLocked(t *testing.T) {
 		return err
 	}))
 	_, err := openWith(cfg, osFiles{})
-	equal(t, strings.Contains(fmt.Sprint(err), "in use by another"), true)
+	mentions(t, fmt.Sprint(err), "in use by another")
 }
 
 func TestUnknownVersionTouchesNothing(t *testing.T) {
@@ -118,9 +138,11 @@ func TestUnknownVersionTouchesNothing(t *testing.T) {
 	check(t, os.WriteFile(filepath.Join(dir, formatFile), []byte("kafka_go buffer 2\n"), privateFile))
 	check(t, os.WriteFile(filepath.Join(dir, "00000001-00000000.seg"), []byte("KGB2"), privateFile))
 	_, err := openWith(Config{Dir: dir}, osFiles{})
-	equal(t, strings.Contains(fmt.Sprint(err), `"kafka_go buffer 2"`), true)
+	mentions(t, fmt.Sprint(err), `"kafka_go buffer 2"`)
 	entries, err := os.ReadDir(dir)
-	equal(t, len(entries) == 2 && err == nil && fileSize(segmentsIn(t, dir)[0]) == 4, true)
+	check(t, err)
+	equal(t, len(entries), 2)
+	equal(t, fileSize(segmentsIn(t, dir)[0]), 4)
 }
 
 func TestDeadLettersCountAndRequeue(t *testing.T) {
@@ -133,13 +155,15 @@ func TestDeadLettersCountAndRequeue(t *testing.T) {
 	edit(t, path, func(data []byte) []byte { return append(data, `{"topic":"a","val`...) })
 	check(t, b.KeepDeadLetters(new(numbered("a", 10, 11))))
 	_, err := b.RequeueDeadLetters()
-	equal(t, strings.Contains(fmt.Sprint(err), "line 11") && b.use == usage{}, true)
+	mentions(t, fmt.Sprint(err), "line 11")
+	equal(t, b.use, usage{})
 
 	edit(t, path, func(data []byte) []byte {
 		return bytes.Replace(data, []byte(`{"topic":"a","val`+"\n"), []byte("\r\n"), 1)
 	})
 	requeued, err := b.RequeueDeadLetters()
-	equal(t, requeued == 11 && err == nil, true)
+	check(t, err)
+	equal(t, requeued, 11)
 	equal(t, deliver(t, b, "a", nil), "[0 1 2 3 4 5 6 7 8 9 10]")
 	equal(t, b.State().Bytes, 0)
 }

@@ -14,6 +14,8 @@ type Contents struct {
 	DeadLetters     int             `json:"dead_letters"`
 	DamagedFiles    []string        `json:"damaged_files,omitempty"`
 	UnreadableBytes int64           `json:"unreadable_bytes"`
+	// LostRecords were reported safe, and are known to be missing from their segments.
+	LostRecords int64 `json:"lost_records,omitempty"`
 }
 
 // TopicContents is one topic's backlog.
@@ -35,8 +37,9 @@ func Inspect(dir string) (Contents, error) {
 		return contents, err
 	}
 	topics := map[string]TopicContents{}
-	err = survey(osFiles{}, dir, func(found surveyed) error {
-		for _, g := range found.gaps {
+	_, err = survey(osFiles{}, dir, func(found surveyed) {
+		contents.LostRecords += found.lost
+		for _, g := range found.unreadable {
 			if !g.torn {
 				contents.UnreadableBytes += g.to - g.from
 			}
@@ -50,7 +53,6 @@ func Inspect(dir string) (Contents, error) {
 			topic.Bytes += found.size
 			topics[found.topic] = topic
 		}
-		return nil
 	})
 	if err != nil {
 		return contents, err
@@ -61,9 +63,6 @@ func Inspect(dir string) (Contents, error) {
 	for _, name := range slices.Sorted(maps.Keys(topics)) {
 		contents.Topics = append(contents.Topics, topics[name])
 	}
-	err = eachDeadLetter(dir, func(int, []byte) error {
-		contents.DeadLetters++
-		return nil
-	})
+	contents.DeadLetters, _, err = measureDeadLetters(dir)
 	return contents, err
 }

@@ -9,12 +9,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"time"
 
 	"kafka_go/internal/message"
-	"kafka_go/internal/stats"
 )
 
 // Dead letters and damaged blocks are kept until an operator removes them, and count against the size.
@@ -24,8 +22,9 @@ const (
 	DeadLetterFile = "dead-letters.jsonl"
 	damagedDir     = "damaged"
 
-	keptRecheck  = time.Second
-	requeueBatch = 1 << 20
+	keptRecheck       = time.Second
+	requeueBatch      = 1 << 20
+	longestDeadLetter = 256 << 20
 )
 
 type keptFiles struct {
@@ -72,38 +71,7 @@ func fileSize(path string) int64 {
 	return info.Size()
 }
 
-// setAside copies a damaged stretch of a segment to a file of its own, once.
-func (d *directory) setAside(s *segment, g gap) error {
-	name := filepath.Join(damagedDir, fmt.Sprintf("%s-%08x.bin", strings.TrimSuffix(s.name(), ".seg"), g.from))
-	if fileSize(filepath.Join(d.path, name)) > 0 {
-		return nil
-	}
-	data := make([]byte, g.to-g.from)
-	err := d.use(s.name(), os.O_RDONLY, func(f file) error {
-		n, err := f.ReadAt(data, g.from)
-		if data = data[:n]; errors.Is(err, io.EOF) {
-			return nil
-		}
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	d.ledger.Add(stats.Errors, "", stats.Damaged, 1)
-	defer d.keptChanged()
-	if err = os.MkdirAll(filepath.Join(d.path, damagedDir), privateDir); err == nil {
-		err = d.write(name, os.O_WRONLY|os.O_CREATE, 0, data)
-	}
-	if err != nil { // a full disk must not stop the delivery that would empty it
-		d.log.Errorf("%d bytes of %s are damaged and their records lost; no copy could be kept: %v", g.to-g.from, s.name(), rootCause(err))
-		return nil
-	}
-	d.log.Errorf("%d bytes of %s are damaged and their records lost; a copy is in %s, and the rest will be delivered",
-		g.to-g.from, s.name(), filepath.Join(d.path, name))
-	return nil
-}
-
-// KeepDeadLetters adds a set of dead letters to the directory's file, all or none.
+// KeepDeadLetters adds a set of dead letters to the directory's file, all or none. It may use the reserve.
 func (b *Buffer) KeepDeadLetters(letters *message.Set) error {
 	var lines []byte
 	for letter := range letters.All {
@@ -116,16 +84,24 @@ func (b *Buffer) KeepDeadLetters(letters *message.Set) error {
 	d := b.disk
 	b.putMu.Lock()
 	defer b.putMu.Unlock()
+	if err := d.appendDeadLetters(lines); err != nil {
+		return d.refuseMove(err)
+	}
+	return nil
+}
+
+func (d *directory) appendDeadLetters(lines []byte) error {
+	if err := d.reclaim(); err != nil {
+		return err
+	}
 	defer d.keptChanged()
-	size := fileSize(filepath.Join(d.path, DeadLetterFile))
-	if size > 0 && !d.endsInNewline(size) { // a crash cut the last line short
+	size := fileSize(d.join(DeadLetterFile))
+	if size > 0 && !d.endsInNewline(size) { // A crash cut the last line short.
 		lines = append([]byte{'\n'}, lines...)
 	}
-	err := d.writeAll(1, func(int) error { return d.write(DeadLetterFile, os.O_WRONLY|os.O_CREATE, size, lines) })
-	if err != nil {
-		_ = d.use(DeadLetterFile, os.O_WRONLY, func(f file) error { return f.Truncate(size) }) // at worst a torn line stays
-	}
-	return rootCause(err)
+	return d.move(d.space.growth(size, int64(len(lines))), func() error {
+		return d.writeDurably(DeadLetterFile, size, lines)
+	})
 }
 
 func (d *directory) endsInNewline(size int64) bool {
@@ -137,6 +113,36 @@ func (d *directory) endsInNewline(size int64) bool {
 	return err == nil && last[0] == '\n'
 }
 
+// measureDeadLetters returns the number of non-blank lines in dir's dead-letter file, and the length of the longest.
+// It holds none of them in memory.
+func measureDeadLetters(dir string) (count int, longest int64, err error) {
+	f, err := os.Open(filepath.Join(dir, DeadLetterFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return 0, 0, nil
+	} else if err != nil {
+		return 0, 0, err
+	}
+	reader := bufio.NewReaderSize(f, scanWindow)
+	length, blank := int64(0), true
+	for {
+		part, err := reader.ReadSlice('\n')
+		length += int64(len(part))
+		blank = blank && len(bytes.TrimSpace(part)) == 0
+		if errors.Is(err, bufio.ErrBufferFull) {
+			continue
+		}
+		if !blank {
+			count++
+		}
+		longest, length, blank = max(longest, length), 0, true
+		if errors.Is(err, io.EOF) {
+			return count, longest, f.Close()
+		} else if err != nil {
+			return 0, 0, errors.Join(err, f.Close())
+		}
+	}
+}
+
 // eachDeadLetter calls visit with each non-blank line of dir's dead-letter file, and its number.
 func eachDeadLetter(dir string, visit func(number int, line []byte) error) error {
 	f, err := os.Open(filepath.Join(dir, DeadLetterFile))
@@ -146,7 +152,7 @@ func eachDeadLetter(dir string, visit func(number int, line []byte) error) error
 		return err
 	}
 	lines := bufio.NewScanner(f)
-	lines.Buffer(nil, 1<<31)
+	lines.Buffer(nil, longestDeadLetter+1)
 	for number := 1; err == nil && lines.Scan(); number++ {
 		if line := bytes.TrimSpace(lines.Bytes()); len(line) > 0 {
 			err = visit(number, line)
@@ -159,6 +165,9 @@ func eachDeadLetter(dir string, visit func(number int, line []byte) error) error
 // first meant for them, and returns how many. Call it before the writer starts.
 func (b *Buffer) RequeueDeadLetters() (requeued int, err error) {
 	d := b.disk
+	if err := d.checkRequeue(); err != nil {
+		return 0, err
+	}
 	// Every line is checked first, so that a bad one leaves the file and the backlogs as they were.
 	err = eachDeadLetter(d.path, func(number int, line []byte) error {
 		if _, err := message.ParseLine(line); err != nil {
@@ -190,5 +199,25 @@ func (b *Buffer) RequeueDeadLetters() (requeued int, err error) {
 		return 0, err
 	}
 	defer d.keptChanged()
-	return requeued, d.files.remove(filepath.Join(d.path, DeadLetterFile))
+	size := fileSize(d.join(DeadLetterFile))
+	if err := d.files.remove(d.join(DeadLetterFile)); err != nil {
+		return requeued, err
+	}
+	d.space.freed(size)
+	return requeued, nil
+}
+
+// checkRequeue refuses dead letters that would not fit in memory or on the disk, before any of them is moved.
+func (d *directory) checkRequeue() error {
+	_, longest, err := measureDeadLetters(d.path)
+	if err != nil {
+		return err
+	}
+	if longest > longestDeadLetter {
+		return fmt.Errorf("%s has a line of %d bytes, and the limit is 256 MiB; remove that line", DeadLetterFile, longest)
+	}
+	if err := d.space.canMove(fileSize(d.join(DeadLetterFile))); err != nil {
+		return fmt.Errorf("no room to queue the dead letters again: %w. Free space, or drain a copy of the directory", err)
+	}
+	return nil
 }

@@ -1,9 +1,11 @@
 package buffer
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"syscall"
@@ -16,9 +18,16 @@ import (
 
 // faultyFiles fails one operation in odds, while odds is not 0.
 type faultyFiles struct {
+	osFiles
 	mu     sync.Mutex
 	random *rand.Rand
 	odds   int
+}
+
+func (f *faultyFiles) setOdds(odds int) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.odds = odds
 }
 
 func (f *faultyFiles) fault() error {
@@ -50,12 +59,12 @@ type faultyFile struct {
 	files *faultyFiles
 }
 
-func (f faultyFile) WriteAt(b []byte, at int64) (int, error) {
+func (f faultyFile) writeAt(at int64, parts ...[]byte) error {
 	if err := f.files.fault(); err != nil {
-		n, _ := f.file.WriteAt(b[:len(b)/2], at)
-		return n, err
+		whole := slices.Concat(parts...)
+		return errors.Join(err, f.file.writeAt(at, whole[:len(whole)/2]))
 	}
-	return f.file.WriteAt(b, at)
+	return f.file.writeAt(at, parts...)
 }
 
 func (f faultyFile) ReadAt(b []byte, at int64) (int, error) {
@@ -65,7 +74,8 @@ func (f faultyFile) ReadAt(b []byte, at int64) (int, error) {
 	return f.file.ReadAt(b, at)
 }
 
-func (f faultyFile) Sync() error { return f.files.fault() }
+func (f faultyFile) Sync() error     { return f.files.fault() }
+func (f faultyFile) syncData() error { return f.files.fault() }
 
 // model is what a buffer must hold: each topic's unsettled numbers, in order.
 type model struct {
@@ -78,6 +88,7 @@ type model struct {
 	pending map[string][]int
 	taken   []takenRecord
 	next    int
+	lost    int64 // The last reopen cut off this many records.
 	// doubtful are the numbers that were settled or refused while I/O failed. They may come back at a reopen.
 	doubtful map[int]bool
 }
@@ -152,28 +163,41 @@ func (m *model) settle(putBackOneIn int) {
 
 // reopen may first cut a segment at any byte, which loses the blocks from there on and nothing else.
 func (m *model) reopen(cut bool) {
-	m.files.odds = 0
+	m.files.setOdds(0)
 	m.settle(1)
+	var path string
+	var size int64
+	m.lost = 0
 	if paths := segmentsIn(m.t, m.cfg.Dir); cut && len(paths) > 0 {
-		path := paths[m.random.IntN(len(paths))]
-		size := m.random.Int64N(fileSize(path) + 1)
-		for _, topic := range modelTopics {
-			check(m.t, visit(m.buffer, topic, func(block *Block, _, n int) {
-				if fmt.Sprintf("%s/%08x", m.cfg.Dir, block.Position>>32) == path[:len(m.cfg.Dir)+9] && int64(uint32(block.next)) > size {
-					m.pending[topic] = slices.DeleteFunc(m.pending[topic], func(other int) bool { return other == n })
-				}
-			}))
-		}
-		check(m.t, os.Truncate(path, size))
+		path = paths[m.random.IntN(len(paths))]
+		size = m.random.Int64N(fileSize(path) + 1)
+		m.forgetBeyond(filepath.Base(path), size)
 	}
 	check(m.t, m.buffer.Close())
+	if fileSize(path) > size {
+		check(m.t, os.Truncate(path, size))
+	}
 	m.open()
+	equal(m.t, total(m.buffer, stats.Dropped), m.lost)
 	for _, topic := range modelTopics {
 		var found []int
 		check(m.t, visit(m.buffer, topic, func(_ *Block, _, n int) { found = append(found, n) }))
 		expected := slices.DeleteFunc(slices.Clone(found), func(n int) bool { return m.doubtful[n] && !slices.Contains(m.pending[topic], n) })
 		equal(m.t, fmt.Sprint(expected), fmt.Sprint(m.pending[topic]))
 		m.pending[topic] = found
+	}
+}
+
+// forgetBeyond takes out the records of the blocks that end past size in the named segment.
+func (m *model) forgetBeyond(name string, size int64) {
+	for _, topic := range modelTopics {
+		check(m.t, visit(m.buffer, topic, func(block *Block, _, n int) {
+			log, _ := block.backlog.store.(*diskLog)
+			if s, _, _ := log.find(block.Position); s.name() == name && s.offset(block.next) > size {
+				m.pending[topic] = slices.DeleteFunc(m.pending[topic], func(other int) bool { return other == n })
+				m.lost++
+			}
+		}))
 	}
 }
 
@@ -193,13 +217,13 @@ func (m *model) step() {
 		m.settle(1 + m.random.IntN(50))
 	case choice < 18:
 		m.settle(5)
-		m.files.odds = 6 * m.random.IntN(2)
+		m.files.setOdds(6 * m.random.IntN(2))
 	case m.cfg.Dir != "":
 		m.reopen(choice == 19)
 	}
 	pending := int64(len(slices.Concat(m.pending["a"], m.pending["b"], m.pending["c"])))
 	equal(m.t, m.buffer.State().Records, pending)
-	equal(m.t, total(m.buffer, stats.Accepted), total(m.buffer, stats.Delivered)+pending)
+	equal(m.t, total(m.buffer, stats.Accepted), total(m.buffer, stats.Delivered)+m.lost+pending)
 }
 
 func TestAgainstModel(t *testing.T) {
@@ -216,7 +240,7 @@ func TestAgainstModel(t *testing.T) {
 			for range 150 {
 				m.step()
 			}
-			m.files.odds = 0
+			m.files.setOdds(0)
 			for _, topic := range modelTopics {
 				m.take(topic, 1)
 			}

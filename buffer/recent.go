@@ -9,7 +9,7 @@ import (
 
 const maxRecentBytes, maxRecentBlocks = 6 << 20, 256
 
-// recentPayloads keeps the last few payloads that were written, so that a writer that is
+// recentPayloads keeps the last few blocks that were written, so that a writer that is
 // keeping up need not read them back.
 type recentPayloads struct {
 	mu      sync.Mutex
@@ -18,32 +18,35 @@ type recentPayloads struct {
 }
 
 type recentPayload struct {
-	position Position // unique in the directory, since segments are numbered across topics
-	data     []byte
+	segment *segment
+	header  blockHeader
+	data    []byte
 }
 
 // add takes over data.
-func (r *recentPayloads) add(position Position, data []byte) {
+func (r *recentPayloads) add(s *segment, h blockHeader, data []byte) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.entries, r.bytes = append(r.entries, recentPayload{position, data}), r.bytes+cap(data)
+	r.entries, r.bytes = append(r.entries, recentPayload{s, h, data}), r.bytes+cap(data)
 	for r.bytes > maxRecentBytes || len(r.entries) > maxRecentBlocks {
-		bytepool.Put(r.remove(0))
+		bytepool.Put(r.remove(0).data)
 	}
 }
 
-// take hands over a block's payload, or returns nil.
-func (r *recentPayloads) take(position Position) []byte {
+// take hands over a block that has never been read, if it is still here.
+func (r *recentPayloads) take(s *segment, offset int64) (h blockHeader, data []byte, ok bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if at := slices.IndexFunc(r.entries, func(e recentPayload) bool { return e.position == position }); at >= 0 {
-		return r.remove(at)
+	at := slices.IndexFunc(r.entries, func(e recentPayload) bool { return e.segment == s && e.header.offset == offset })
+	if at < 0 {
+		return blockHeader{}, nil, false
 	}
-	return nil
+	entry := r.remove(at)
+	return entry.header, entry.data, true
 }
 
-func (r *recentPayloads) remove(at int) []byte {
-	data := r.entries[at].data
-	r.entries, r.bytes = slices.Delete(r.entries, at, at+1), r.bytes-cap(data)
-	return data
+func (r *recentPayloads) remove(at int) recentPayload {
+	entry := r.entries[at]
+	r.entries, r.bytes = slices.Delete(r.entries, at, at+1), r.bytes-cap(entry.data)
+	return entry
 }

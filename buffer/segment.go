@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"math"
 	"time"
 
 	"kafka_go/internal/message"
@@ -20,6 +21,11 @@ const (
 	fixedHeader   = 25 // up to and including the topic's length
 	checksumSize  = 4
 	longestHeader = fixedHeader + 255 + checksumSize
+
+	shortestMessage = 6
+
+	scanWindow = 64 << 10
+	readWindow = 4 << 10
 )
 
 var (
@@ -32,11 +38,24 @@ type segment struct {
 	number uint32
 	// salt seeds the header checksums, so that a record's text cannot pose as a block to the
 	// search for the next header after damage.
-	salt    uint32
-	size    int64 // of the blocks that can be read
-	records int64 // not yet settled
-	oldest  time.Time
-	sealed  bool
+	salt  uint32
+	topic string
+	base  Position // This is the position of its first byte.
+
+	// These are guarded by directory.mu.
+	size           int64 // The blocks that can be read end here.
+	settledTo      int64 // No block before this offset needs reading.
+	written        int64 // This many records are in those blocks.
+	records        int64 // This many of them are not settled.
+	oldest, newest time.Time
+	spareSince     time.Time
+	sealed         bool // It takes no more blocks.
+	writing        bool // A block is being added, so it must not be deleted.
+	visited        bool // The writer has begun to read it.
+
+	// These belong to the writer.
+	held map[int64]*heldBlock // The key is the block's offset.
+	gaps []gap
 }
 
 const segmentNames = "%08x-%08x.seg"
@@ -49,7 +68,8 @@ func parseSegmentName(name string) (*segment, bool) {
 	return s, err == nil && s.name() == name
 }
 
-func (s *segment) position(offset int64) Position { return Position(s.number)<<32 | Position(offset) }
+func (s *segment) position(offset int64) Position { return s.base + Position(offset) }
+func (s *segment) offset(position Position) int64 { return int64(position - s.base) }
 
 // blockHeader is a decoded header and the place it was read from.
 type blockHeader struct {
@@ -64,6 +84,10 @@ type blockHeader struct {
 func headerSize(topic string) int64 { return int64(fixedHeader + len(topic) + checksumSize) }
 
 func progressSize(count int) int { return 4 + bitmapSize(count) + checksumSize }
+
+func blockSize(set *message.Set) int64 {
+	return headerSize(set.Topic) + int64(progressSize(set.Count)+len(set.Data))
+}
 
 func (h *blockHeader) progressAt() int64 { return h.offset + headerSize(h.topic) }
 func (h *blockHeader) payloadAt() int64  { return h.progressAt() + int64(progressSize(h.count)) }
@@ -134,7 +158,10 @@ func (r *segmentReader) header(offset int64) (blockHeader, error) {
 		return blockHeader{}, errTorn
 	}
 	sumAt := fixedHeader + int(b[fixedHeader-1])
-	if len(b) < sumAt+checksumSize || order.Uint32(b[sumAt:]) != crc32.Update(r.salt, castagnoli, b[:sumAt]) {
+	if len(b) < sumAt+checksumSize {
+		return blockHeader{}, errTorn
+	}
+	if order.Uint32(b[sumAt:]) != crc32.Update(r.salt, castagnoli, b[:sumAt]) {
 		return blockHeader{}, errBadHeader
 	}
 	if topic := b[fixedHeader:sumAt]; string(topic) != r.topic {
@@ -143,6 +170,9 @@ func (r *segmentReader) header(offset int64) (blockHeader, error) {
 	h := blockHeader{
 		offset: offset, topic: r.topic, count: int(order.Uint32(b[4:])), payloadSize: int64(order.Uint32(b[8:])),
 		accepted: time.Unix(0, int64(order.Uint64(b[12:]))), payloadSum: order.Uint32(b[20:]),
+	}
+	if h.payloadSize > math.MaxInt32 || int64(order.Uint32(b[4:])) > h.payloadSize/shortestMessage {
+		return blockHeader{}, errBadHeader // No release writes such a block, and its sizes must not decide an allocation.
 	}
 	if h.end() > r.size {
 		return h, errTorn
@@ -171,6 +201,13 @@ func (r *segmentReader) payload(h *blockHeader, dst []byte) (bool, error) {
 		return false, err
 	}
 	return crc32.Checksum(dst, castagnoli) == h.payloadSum, nil
+}
+
+// verify reports whether a payload is intact, without holding it in memory.
+func (r *segmentReader) verify(h *blockHeader) (bool, error) {
+	sum := crc32.New(castagnoli)
+	read, err := io.Copy(sum, io.NewSectionReader(r.file, h.payloadAt(), h.payloadSize))
+	return err == nil && read == h.payloadSize && sum.Sum32() == h.payloadSum, err
 }
 
 // nextHeader returns the offset of the first valid header after offset, or the file's size.
@@ -204,14 +241,13 @@ func (r *segmentReader) scan(visit func(h *blockHeader, pending int)) (gaps []ga
 	for offset := int64(0); offset < r.size; {
 		h, err = r.header(offset)
 		switch {
-		case errors.Is(err, errTorn):
-			return append(gaps, gap{offset, r.size, true}), nil
-		case errors.Is(err, errBadHeader):
-			next, err := r.nextHeader(offset)
-			if err != nil {
-				return nil, err
+		case errors.Is(err, errTorn), errors.Is(err, errBadHeader):
+			// A damaged topic length can make a header look cut off, so it is only torn if no block follows.
+			next, nextErr := r.nextHeader(offset)
+			if nextErr != nil {
+				return nil, nextErr
 			}
-			gaps, offset = append(gaps, gap{offset, next, false}), next
+			gaps, offset = append(gaps, gap{offset, next, errors.Is(err, errTorn) && next == r.size}), next
 		case err != nil:
 			return nil, err
 		default:
@@ -219,7 +255,7 @@ func (r *segmentReader) scan(visit func(h *blockHeader, pending int)) (gaps []ga
 			if err != nil {
 				return nil, err
 			}
-			visit(&h, h.count-settled.count())
+			visit(&h, max(h.count-settled.count(), 0))
 			offset = h.end()
 		}
 	}

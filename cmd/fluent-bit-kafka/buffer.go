@@ -46,6 +46,9 @@ func (cmd *listCommand) Run(c *console) error {
 	if contents.UnreadableBytes > 0 {
 		c.printf("Damaged bytes among the backlog: %d\n", contents.UnreadableBytes)
 	}
+	if contents.LostRecords > 0 {
+		c.printf("Records lost to damage: %d\n", contents.LostRecords)
+	}
 	for _, name := range contents.DamagedFiles {
 		c.printf("Set aside: %s\n", name)
 	}

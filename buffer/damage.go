@@ -1,0 +1,192 @@
+package buffer
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"kafka_go/internal/stats"
+)
+
+// maxDamagedCopy is how much of a damaged stretch is kept. It is twice the size at which a segment is closed.
+const maxDamagedCopy = 2 * maxSegmentSize
+
+// gapAt returns the known damage that offset lies in.
+func (s *segment) gapAt(offset int64) (gap, bool) {
+	at := slices.IndexFunc(s.gaps, func(g gap) bool { return g.from <= offset && offset < g.to })
+	if at < 0 {
+		return gap{}, false
+	}
+	return s.gaps[at], true
+}
+
+// holdsLostRecords reports whether records that were on their way when a gap was found have been put back since.
+func (s *segment) holdsLostRecords(g gap) bool {
+	for offset, held := range s.held {
+		if g.from <= offset && offset < g.to && held.pending > held.inFlight() {
+			return true
+		}
+	}
+	return false
+}
+
+// inFlight is the number of pending records that can be settled without reading the block again.
+func (h *heldBlock) inFlight() int { return h.taken + h.delivered + h.discarded }
+
+// reassess deals with a segment that has no block at offset. It counts again what can be read, sets the rest aside,
+// and adds what that cost to losses.
+func (l *diskLog) reassess(s *segment, offset int64) error {
+	d, known := l.dir, len(s.gaps)
+	unwanted, err := l.recount(s)
+	if err != nil {
+		return err
+	}
+	if d.lacks(s.name()) {
+		d.reportRemoved(s.topic)
+	} else {
+		for _, g := range s.gaps[known:] {
+			d.setAside(s, g)
+		}
+	}
+	if unwanted {
+		d.remove(s)
+	}
+	if _, found := s.gapAt(offset); !found {
+		return fmt.Errorf("%s gives different bytes each time it is read", s.name())
+	}
+	return nil
+}
+
+// recount finds a segment's gaps, and takes the records in them off its count.
+func (l *diskLog) recount(s *segment) (unwanted bool, err error) {
+	l.dir.mu.Lock() // The segment must not grow meanwhile.
+	defer l.dir.mu.Unlock()
+	s.sealed = true
+	var readable, written int64
+	gaps, err := l.dir.scanOpen(s, func(h *blockHeader, pending int) {
+		if _, writtenOff := s.gapAt(h.offset); writtenOff {
+			return
+		}
+		written += int64(h.count)
+		if h.offset >= s.settledTo && s.held[h.offset] == nil {
+			readable += int64(pending)
+		}
+	})
+	if err != nil {
+		return false, err
+	}
+	gaps = slices.DeleteFunc(gaps, func(g gap) bool { return slices.Contains(s.gaps, g) })
+	s.gaps, s.written = append(s.gaps, gaps...), written
+	if len(s.gaps) == 0 {
+		return false, nil
+	}
+	for offset, held := range s.held {
+		if _, lost := s.gapAt(offset); lost {
+			held.pending = held.inFlight()
+		}
+		readable += int64(held.pending)
+	}
+	lost := usage{events: max(s.records-readable, 0)}
+	lost.bytes, unwanted = l.reduce(s, lost.events)
+	l.losses = append(l.losses, &loss{usage: lost})
+	for _, g := range gaps {
+		l.losses = append(l.losses, &loss{from: s.position(g.from), to: s.position(g.to)}) // These end the receipts.
+	}
+	return unwanted, nil
+}
+
+// scanOpen scans a segment that is in use. One whose file is gone is a single gap.
+func (d *directory) scanOpen(s *segment, visit func(h *blockHeader, pending int)) ([]gap, error) {
+	f, err := d.open.acquire(s, 0)
+	if isMissing(err) {
+		return []gap{{from: 0, to: s.size}}, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer d.open.release(f)
+	reader := segmentReader{file: f, size: s.size, salt: s.salt, readAhead: scanWindow}
+	return reader.scan(visit)
+}
+
+func (d *directory) reportRemoved(topic string) {
+	d.ledger.Add(stats.Errors, "", stats.Damaged, 1)
+	d.log.Errorf("a file of records for topic %s was removed from buffer_dir; they are lost, and counted as dropped", topic)
+}
+
+// writeOffRemoved forgets the segments whose files are gone, and returns what they held, so that they do not fill
+// the buffer while their topic is down. Those that the writer has begun to read are left for it to find.
+func (l *diskLog) writeOffRemoved() (losses []*loss) {
+	l.dir.mu.Lock()
+	defer l.dir.mu.Unlock()
+	for _, s := range slices.Clone(l.segments) {
+		if s.visited || !l.dir.lacks(s.name()) {
+			continue
+		}
+		s.sealed = true
+		losses = append(losses, &loss{s.base, s.position(s.size), usage{s.size, s.records}})
+		l.reduce(s, s.records)
+		l.dir.open.evictSegment(s)
+	}
+	return losses
+}
+
+// setAside reports a damaged stretch of a segment, and copies it to a file of its own, once.
+// A failure to copy must not stop the delivery of the rest, which is what would empty a full disk.
+func (d *directory) setAside(s *segment, g gap) {
+	name := filepath.Join(damagedDir, fmt.Sprintf("%s-%08x.bin", strings.TrimSuffix(s.name(), ".seg"), g.from))
+	if fileSize(d.join(name)) > 0 {
+		return
+	}
+	d.ledger.Add(stats.Errors, "", stats.Damaged, 1)
+	copied, err := d.copyDamage(s, g, name)
+	if err != nil {
+		d.log.Errorf("%d bytes of %s are damaged and their records lost; no copy could be kept: %v",
+			g.to-g.from, s.name(), rootCause(err))
+		return
+	}
+	d.log.Errorf("%d bytes of %s are damaged and their records lost; %d of them are kept in %s, "+
+		"and the other records will be delivered", g.to-g.from, s.name(), copied, d.join(name))
+}
+
+// copyDamage keeps the start of a gap. Copies count against the buffer's size, so they may fill only half of it.
+func (d *directory) copyDamage(s *segment, g gap, name string) (copied int64, err error) {
+	size := min(g.to-g.from, maxDamagedCopy, d.bufferSize/2-d.keptBytes())
+	if size <= 0 {
+		return 0, errors.New("dead letters and earlier copies take half of buffer_size")
+	}
+	if err := d.space.take(d.space.growth(0, size)); err != nil {
+		return 0, err
+	}
+	if err := os.MkdirAll(d.join(damagedDir), privateDir); err != nil {
+		return 0, err
+	}
+	defer d.keptChanged()
+	err = d.use(s.name(), os.O_RDONLY, func(from file) error {
+		return d.use(name, os.O_WRONLY|os.O_CREATE, func(to file) (err error) {
+			copied, err = io.Copy(&fileWriter{file: to}, io.NewSectionReader(from, g.from, size))
+			if err != nil || !d.sync {
+				return err
+			}
+			return to.syncData()
+		})
+	})
+	return copied, err
+}
+
+// fileWriter writes a file from its start.
+type fileWriter struct {
+	file   file
+	offset int64
+}
+
+func (w *fileWriter) Write(data []byte) (int, error) {
+	if err := w.file.writeAt(w.offset, data); err != nil {
+		return 0, err
+	}
+	w.offset += int64(len(data))
+	return len(data), nil
+}
