@@ -29,6 +29,8 @@ type store interface {
 	// update records a block's progress, of which settled records are new.
 	update(block *Block, settled int) (freed int64)
 	oldest() time.Time
+	// end returns the position just after the newest block.
+	end() Position
 }
 
 // loss is the records of the blocks in [from, to), which can no longer be read.
@@ -45,10 +47,15 @@ type Backlog struct {
 	cursor Position // the writer's
 
 	// Under buffer.mu:
-	use       usage
-	stalled   bool
-	announced bool
-	awaited   map[Position]*Receipt
+	use usage
+	// stalled is set from a failure or a timeout until the next delivery. No flush waits meanwhile.
+	stalled bool
+	// cause is the failure that holds some records up, even while others are delivered.
+	cause stats.Reason
+	// wantsProof is set while the topic has refused all that it holds.
+	wantsProof bool
+	announced  bool
+	awaited    map[Position]*Receipt
 }
 
 // Next returns the next block that has unsettled records, or nil at the end. The caller takes
@@ -78,11 +85,51 @@ func (q *Backlog) Next() (*Block, error) {
 func (q *Backlog) Rewind(position Position) { q.cursor = min(q.cursor, position) }
 
 // Stall says that the topic is failing, so that no flush waits for it until its next delivery.
-func (q *Backlog) Stall() {
+// The cause is reported until Recovered is called.
+func (q *Backlog) Stall(cause stats.Reason) {
 	q.buffer.mu.Lock()
 	defer q.buffer.mu.Unlock()
+	q.cause = cause
 	q.stall()
 }
+
+// Recovered says that no failure holds records up any more.
+func (q *Backlog) Recovered() {
+	q.buffer.mu.Lock()
+	defer q.buffer.mu.Unlock()
+	q.cause = ""
+}
+
+func (q *Backlog) waitCause() stats.Reason {
+	switch {
+	case q.use.events == 0:
+		return ""
+	case q.cause == "" && q.stalled:
+		return stats.Slow
+	default:
+		return q.cause
+	}
+}
+
+// AskForProof lets one more block in even if the buffer is full. It is for a topic that has refused
+// every record that it holds: only a new record can show whether the fault is theirs or the topic's.
+func (q *Backlog) AskForProof() {
+	q.buffer.mu.Lock()
+	defer q.buffer.mu.Unlock()
+	q.wantsProof = true
+}
+
+// Crowded reports whether the topic has used up most of the room that it can have.
+func (q *Backlog) Crowded() bool {
+	b := q.buffer
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	// A topic that cannot grow by half may already be turning large chunks away.
+	return b.fills(b.use) || !b.withinShare(q, usage{q.use.bytes / 2, q.use.events / 2})
+}
+
+// End returns a position that is after every block now in the backlog, and not after any later one.
+func (q *Backlog) End() Position { return q.store.end() }
 
 func (q *Backlog) stall() {
 	if q.stalled {

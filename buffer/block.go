@@ -25,6 +25,7 @@ type Block struct {
 
 	// Since the last Commit:
 	delivered, discarded int
+	diverted             int // of the discarded ones, those that fallback_topic took
 	failed, dirty        bool
 
 	loaded, damaged bool
@@ -71,6 +72,13 @@ func (k *Block) PutBack(first, n int) {
 func (k *Block) Deliver(first, n int) {
 	k.settle(first, n)
 	k.delivered += n
+}
+
+// Divert settles n taken records that another topic has acknowledged; the caller counts them.
+func (k *Block) Divert(first, n int) {
+	k.settle(first, n)
+	k.discarded += n
+	k.diverted += n
 }
 
 // Discard settles a taken record that will not be delivered; the caller counts it.
@@ -134,20 +142,25 @@ func (b *Buffer) Commit() {
 
 func (b *Buffer) commit(k *Block) {
 	q, delivered, settled := k.backlog, k.delivered, k.delivered+k.discarded
+	acknowledged := delivered + k.diverted
 	k.pending -= settled
-	k.delivered, k.discarded, k.dirty = 0, 0, false
+	k.delivered, k.discarded, k.diverted, k.dirty = 0, 0, 0, false
 	freed := q.store.update(k, settled)
 	if settled == 0 {
 		return
 	}
 	if delivered > 0 {
 		b.ledger.Add(stats.Delivered, q.Topic, "", delivered)
-		b.ledger.Observe(time.Since(k.Accepted), delivered)
+	}
+	if acknowledged > 0 {
+		b.ledger.Observe(time.Since(k.Accepted), acknowledged)
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	q.account(-freed, -int64(settled))
-	q.stalled = q.stalled && delivered == 0
+	if acknowledged > 0 {
+		q.stalled, q.wantsProof = false, false
+	}
 	if k.receipt != nil {
 		k.receipt.failed = k.receipt.failed || k.failed
 		if k.pending == 0 {

@@ -1,7 +1,7 @@
 // Package buffer is the bounded queue between the formatter and the Kafka writer. It does no networking.
 //
 // Invariants:
-//   - A chunk enters whole or not at all, as one block in the backlog of each of its topics.
+//   - A chunk's records for one topic enter whole or not at all, as one block in that topic's backlog.
 //   - A record leaves only when the writer settles it. Reading consumes nothing, so the writer can
 //     put records back and read them again; that is how a stuck partition costs no memory.
 //   - Backlogs are independent: one that is stuck holds only its own space.
@@ -15,7 +15,6 @@ import (
 	"sync"
 	"time"
 
-	"kafka_go/internal/bytepool"
 	"kafka_go/internal/logs"
 	"kafka_go/internal/message"
 	"kafka_go/internal/stats"
@@ -28,7 +27,7 @@ type Config struct {
 	MaxEvents int64 // 0 for no limit
 	Drop      bool  // discard what does not fit, instead of waiting for room
 	Sync      bool
-	// ManyTopics is set if records can go to more than one topic, so that under Drop room is kept for each.
+	// ManyTopics is set if records can go to more than one topic, so that room is kept for each.
 	ManyTopics bool
 }
 
@@ -51,6 +50,10 @@ type Buffer struct {
 	use      usage
 	room     chan struct{} // closed when waiting for room is worth another look; nil if nobody waits
 	watched  map[*Receipt]struct{}
+	// inherited is how many bytes an earlier run, or the output before a reload, left.
+	inherited int64
+	// lastTopic is the topic that most recently asked for room.
+	lastTopic string
 }
 
 type usage struct{ bytes, events int64 }
@@ -71,6 +74,7 @@ func open(cfg Config, files fileSystem, ledger *stats.Ledger, log *logs.Logger) 
 	if err := b.openDisk(files); err != nil {
 		return nil, err
 	}
+	b.noteInherited()
 	return b, nil
 }
 
@@ -80,24 +84,15 @@ func (b *Buffer) Durable() bool { return b.disk != nil }
 // KeepsData reports whether a block's data stays in place after Unload, until all its records are settled.
 func (b *Buffer) KeepsData() bool { return b.disk == nil }
 
-// Put takes over a chunk's sets. If the buffer is full it drops them, or waits until deadline
-// and returns ErrFull, as configured. The receipt is nil unless asked for.
+// Put is Offer for a caller that wants nothing back.
 func (b *Buffer) Put(sets []message.Set, deadline time.Time, wantReceipt bool) (*Receipt, error) {
 	var receipt *Receipt
 	if wantReceipt {
-		receipt = &Receipt{buffer: b}
+		receipt = b.NewReceipt()
 	}
-	err := b.admit(sets, deadline, receipt)
-	switch {
-	case err == nil:
-		return receipt, nil
-	case b.cfg.Drop:
-		b.drop(sets)
-		return receipt, nil
-	default:
-		recycle(sets)
-		return nil, err
-	}
+	leftOut, err := b.Offer(sets, deadline, receipt)
+	message.Recycle(leftOut)
+	return receipt, err
 }
 
 // store writes all the sets or none, then shows them to the writer. The caller holds putMu.
@@ -121,26 +116,11 @@ func (b *Buffer) store(sets []message.Set, receipt *Receipt) error {
 		if receipt != nil {
 			receipt.await(q, position)
 		}
+		q.wantsProof = false
 		q.announce()
 		b.ledger.Add(stats.Accepted, q.Topic, "", sets[i].Count)
 	}
 	return nil
-}
-
-func (b *Buffer) drop(sets []message.Set) {
-	for _, set := range sets {
-		b.ledger.Add(stats.Accepted, set.Topic, "", set.Count)
-		b.ledger.Add(stats.Dropped, set.Topic, stats.BufferFull, set.Count)
-		b.log.Warnf("the buffer has no room for topic %s, and buffer_policy is drop: its new records are being discarded", set.Topic)
-	}
-	recycle(sets)
-}
-
-func recycle(sets []message.Set) {
-	for i := range sets {
-		bytepool.Put(sets[i].Data)
-		sets[i].Data = nil
-	}
 }
 
 // backlog returns a topic's backlog, adding it if need be. The caller holds mu.
@@ -151,6 +131,13 @@ func (b *Buffer) backlog(topic string) *Backlog {
 		b.backlogs[topic] = q
 	}
 	return q
+}
+
+// Backlog returns a topic's backlog, which may be empty.
+func (b *Buffer) Backlog(topic string) *Backlog {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.backlog(topic)
 }
 
 // Wake receives when Arrivals has something.
@@ -180,7 +167,8 @@ type State struct {
 type TopicState struct {
 	Records int64
 	Oldest  time.Time // zero if there are no records
-	Stalled bool
+	// Cause says why records wait. It is empty if the topic is healthy, or has no records.
+	Cause stats.Reason
 }
 
 // State describes what is pending.
@@ -189,7 +177,7 @@ func (b *Buffer) State() State {
 	defer b.mu.Unlock()
 	state := State{b.use.bytes + b.disk.keptBytes(), b.cfg.Size, b.use.events, make(map[string]TopicState, len(b.backlogs))}
 	for topic, q := range b.backlogs {
-		state.Topics[topic] = TopicState{q.use.events, q.store.oldest(), q.stalled && q.use.events > 0}
+		state.Topics[topic] = TopicState{q.use.events, q.store.oldest(), q.waitCause()}
 	}
 	return state
 }

@@ -26,9 +26,9 @@ func TestBlockWaitsForRoomUnlessStalled(t *testing.T) {
 		took, err := timedPut(b, numbered("a", 100, 200))
 		equal(t, took == 300*time.Millisecond && err == nil, true)
 
-		took, err = timedPut(b, numbered("a", 200, 201), numbered("b", 0, 1))
+		took, err = timedPut(b, numbered("a", 200, 201))
 		equal(t, took == time.Second && errors.Is(err, ErrFull), true)
-		took, err = timedPut(b, numbered("b", 0, 1))
+		took, err = timedPut(b, numbered("a", 200, 201))
 		equal(t, took == 0 && errors.Is(err, ErrFull) && b.Blocked(), true)
 		equal(t, total(b, stats.Accepted), 200)
 	})
@@ -76,7 +76,7 @@ func TestReceipts(t *testing.T) {
 		expect(both, Pending, 0) // the timeout stalled a
 
 		deliver(t, b, "a", func(n int) bool { return n == 0 }) // which an ack ends
-		time.AfterFunc(time.Millisecond, b.backlogs["a"].Stall)
+		time.AfterFunc(time.Millisecond, func() { b.backlogs["a"].Stall("timeout") })
 		expect(both, Pending, time.Millisecond)
 		deliver(t, b, "a", nil)
 		expect(both, Safe, 0)
@@ -94,28 +94,6 @@ func TestReceipts(t *testing.T) {
 		deliver(t, b, "dead", nil)
 		expect(lossy, Failed, 0)
 	})
-}
-
-func TestTickets(t *testing.T) {
-	b := mustOpen(t, Config{})
-	var tickets Tickets
-	id, unfinished := Identify("tag", []byte("chunk")), put(t, b, numbered("a", 0, 1))
-	tickets.Leave(id, Ticket{Receipt: unfinished})
-	for _, other := range []ChunkID{Identify("tag2", []byte("chunk")), Identify("tag", []byte("chunk2")), Identify("tagc", []byte("hunk"))} {
-		_, claimed := tickets.Claim(other)
-		equal(t, claimed, false)
-	}
-
-	for n := range uint64(3 * maxTickets) {
-		tickets.Leave(ChunkID{Lo: n}, Ticket{Receipt: &Receipt{buffer: b}})
-	}
-	_, oldKept := tickets.Claim(ChunkID{Lo: 0})
-	_, recentKept := tickets.Claim(ChunkID{Lo: 3*maxTickets - 16384})
-	equal(t, tickets.count <= maxTickets+1 && !oldKept && recentKept, true)
-
-	ticket, _ := tickets.Claim(id)
-	_, twice := tickets.Claim(id)
-	equal(t, ticket.Receipt == unfinished && !twice, true)
 }
 
 func TestIdleBacklogIsReleased(t *testing.T) {

@@ -83,3 +83,9 @@ func (l *memoryLog) oldest() time.Time {
 	}
 	return l.blocks[0].Accepted
 }
+
+func (l *memoryLog) end() Position {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.last + 1
+}

@@ -3,6 +3,8 @@ package buffer
 import (
 	"slices"
 	"time"
+
+	"kafka_go/internal/stats"
 )
 
 // Outcome is what has become of a chunk.
@@ -27,6 +29,21 @@ type Receipt struct {
 
 	watcher func(Outcome)
 	timer   *time.Timer
+}
+
+// NewReceipt returns a receipt that follows no records yet.
+func (b *Buffer) NewReceipt() *Receipt { return &Receipt{buffer: b} }
+
+// Holdup names a topic that the receipt waits for, and why. The cause is empty if none is known.
+func (r *Receipt) Holdup() (topic string, cause stats.Reason) {
+	r.buffer.mu.Lock()
+	defer r.buffer.mu.Unlock()
+	for _, q := range r.waiting {
+		if cause == "" || cause == stats.Slow {
+			topic, cause = q.Topic, q.waitCause()
+		}
+	}
+	return topic, cause
 }
 
 // Watch calls done once: when the chunk is settled, when one of its topics stalls, or at deadline,
@@ -66,7 +83,8 @@ func (r *Receipt) stall() {
 	r.report(Pending)
 }
 
-func (r *Receipt) settled() bool {
+// Settled reports whether none of its records is still queued.
+func (r *Receipt) Settled() bool {
 	r.buffer.mu.Lock()
 	defer r.buffer.mu.Unlock()
 	return len(r.waiting) == 0

@@ -2,6 +2,7 @@ package format
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 )
 
@@ -195,6 +196,13 @@ func (t *Template) Constant(id Identity) (string, bool) {
 	return text.String(), true
 }
 
+// readsRecord reports whether a field can fill one of the placeholders.
+func (t *Template) readsRecord() bool {
+	return slices.ContainsFunc(t.parts, func(alternatives part) bool {
+		return slices.ContainsFunc(alternatives, func(s source) bool { return s.kind == fromField })
+	})
+}
+
 // Identity holds the built-in values that never change.
 type Identity struct{ Hostname, ForwarderName, ForwarderID string }
 
@@ -237,6 +245,7 @@ func (a accepts) value(value []byte) bool {
 type rendering struct {
 	incomplete bool // one had no usable alternative, and was left empty
 	fromInput  bool // one took its text from the record or the tag
+	fromRecord bool // one took it from the record
 }
 
 // render appends the template's text for the current record.
@@ -249,6 +258,7 @@ func (e *encoder) render(dst []byte, t *Template, accept accepts) ([]byte, rende
 			dst = e.appendSource(dst, s, accept)
 			filled = len(dst) > before || s.kind == fromLiteral
 			result.fromInput = result.fromInput || filled && s.kind >= fromTimestamp
+			result.fromRecord = result.fromRecord || filled && s.kind == fromField
 		}
 		result.incomplete = result.incomplete || !filled
 	}

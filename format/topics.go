@@ -22,19 +22,22 @@ type topicGate struct {
 	mu      sync.Mutex
 	inUse   map[string]*topicInUse
 	sweptAt time.Time
+	// literal holds the names that a template gave without reading the record or the tag.
+	literal map[string]string
 }
 
 type topicInUse struct {
-	name   string
-	usedAt time.Time
+	name       string
+	usedAt     time.Time
+	namedByTag bool
 }
 
 func newTopicGate(cfg *Config) topicGate {
-	return topicGate{allowed: cfg.AllowedTopics, limit: cfg.MaxTopics, inUse: map[string]*topicInUse{}}
+	return topicGate{allowed: cfg.AllowedTopics, limit: cfg.MaxTopics, inUse: map[string]*topicInUse{}, literal: map[string]string{}}
 }
 
 // admit returns name as a lasting string, or else why it is refused.
-func (g *topicGate) admit(name []byte) (string, Fallback) {
+func (g *topicGate) admit(name []byte, byTag bool) (string, Fallback) {
 	if message.CheckTopic(name) != nil {
 		return "", TopicIllegal
 	}
@@ -42,7 +45,7 @@ func (g *topicGate) admit(name []byte) (string, Fallback) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if topic := g.inUse[string(name)]; topic != nil {
-		topic.usedAt = now
+		topic.usedAt, topic.namedByTag = now, topic.namedByTag || byTag
 		return topic.name, 0
 	}
 	if bytes.HasPrefix(name, []byte("__")) || !g.allows(name) {
@@ -55,7 +58,7 @@ func (g *topicGate) admit(name []byte) (string, Fallback) {
 	if len(g.inUse) >= g.limit {
 		return "", TopicLimit
 	}
-	topic := &topicInUse{string(name), now}
+	topic := &topicInUse{string(name), now, byTag}
 	g.inUse[topic.name] = topic
 	return topic.name, 0
 }
@@ -67,6 +70,30 @@ func (g *topicGate) allows(name []byte) bool {
 		}
 	}
 	return len(g.allowed) == 0
+}
+
+func (g *topicGate) admitLiteral(name []byte) string {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	lasting, known := g.literal[string(name)]
+	if !known {
+		lasting = string(name)
+		g.literal[lasting] = lasting
+	}
+	return lasting
+}
+
+// VouchesFor reports whether more than a record's text stands behind a topic's name: a template's own
+// words, the tag, or allowed_topics. Anyone who can write a log line can choose any other name.
+func (f *Formatter) VouchesFor(topic string) bool {
+	g := &f.topics
+	if !slices.ContainsFunc(f.Topics, (*Template).readsRecord) || len(g.allowed) > 0 && g.allows(viewBytes(topic)) {
+		return true
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	inUse := g.inUse[topic]
+	return g.literal[topic] != "" || inUse != nil && inUse.namedByTag
 }
 
 // chooseTopics sets e.targets for the current record. A topic named twice gets the record once.
@@ -91,13 +118,13 @@ func (e *encoder) resolveTopic(template *Template) int {
 	if rendered.incomplete {
 		return e.fallBack(TopicUnresolved)
 	}
-	if target, known := e.setOf[string(e.scratch)]; known {
+	if target, known := e.setOf[string(e.scratch)]; known && rendered.fromRecord {
 		return target
 	}
 	if !rendered.fromInput && message.CheckTopic(e.scratch) == nil {
-		return e.setFor(string(e.scratch)) // the configuration's own words need no permission
+		return e.setFor(e.topics.admitLiteral(e.scratch)) // the configuration's own words need no permission
 	}
-	name, refusal := e.topics.admit(e.scratch)
+	name, refusal := e.topics.admit(e.scratch, !rendered.fromRecord)
 	if name == "" {
 		return e.fallBack(refusal)
 	}

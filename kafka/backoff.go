@@ -1,8 +1,9 @@
 package kafka
 
 import (
-	"math/rand/v2"
 	"time"
+
+	"kafka_go/buffer"
 )
 
 // closingBackoff caps every pause during shutdown, when there is little time left to use.
@@ -13,10 +14,10 @@ type backoff struct {
 	failures int
 	retryAt  time.Time
 
-	// With max_attempts: when the latest failures were, and the time of acceptance
-	// up to which records have had all their attempts.
-	failedAt  []time.Time
-	exhausted time.Time
+	// With max_attempts, failedAt holds where the backlog ended at each of the latest failures.
+	failedAt []buffer.Position
+	// The records before exhausted have had all their attempts.
+	exhausted buffer.Position
 }
 
 // backOff notes a failure and sets the time of the next try.
@@ -29,15 +30,18 @@ func (w *Writer) backOff(b *backoff) {
 		pause = min(pause, closingBackoff)
 	}
 	b.failures++
-	b.retryAt = w.now.Add(pause - rand.N(pause/4+1))
+	// Tries are rounded to a beat, so that a thousand failing topics share a pass and a request.
+	// The beat starts with the writer, which keeps the nodes of a fleet out of step.
+	b.retryAt = w.startedAt.Add(w.now.Add(pause).Sub(w.startedAt).Truncate(pause / 4))
 }
 
 // countAttempt notes a failed attempt at delivery, and reports whether some records may now have had their last.
-func (w *Writer) countAttempt(b *backoff) bool {
+func (w *Writer) countAttempt(t *topic, b *backoff) bool {
 	if w.cfg.MaxAttempts == 0 {
 		return false
 	}
-	if b.failedAt = append(b.failedAt, w.now); len(b.failedAt) < w.cfg.MaxAttempts {
+	b.failedAt = append(b.failedAt, t.backlog.End())
+	if len(b.failedAt) < w.cfg.MaxAttempts {
 		return false
 	}
 	b.exhausted, b.failedAt = b.failedAt[0], b.failedAt[1:]

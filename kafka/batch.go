@@ -51,6 +51,8 @@ type shrunk struct {
 	origin
 	message message.Message
 	started bool // a piece has been sent
+	limit   int  // the Size that it was cut to
+	refused bool // the broker refused it, or its larger pieces
 }
 
 // batch is a record batch, built in place. Once stamped it is resent unchanged until it is
@@ -62,7 +64,7 @@ type batch struct {
 	loans              []loan     // values that raw and wire lack
 	borrowed           int        // their bytes
 	count              int
-	firstTime, maxTime int64
+	firstTime, maxTime int64 // 0 if its records have the time of sending
 	runs               []run
 	pieceOf            *shrunk
 	sendAt             time.Time // when its linger ends
@@ -138,6 +140,14 @@ func (b *batch) track(from origin, count int, flags message.Flags) {
 	b.runs = append(b.runs, run{from.block, int32(from.index), int32(count), flags})
 }
 
+// firstBlock returns the block of the batch's first record.
+func (b *batch) firstBlock() *buffer.Block {
+	if b.pieceOf != nil {
+		return b.pieceOf.block
+	}
+	return b.runs[0].block
+}
+
 // records yields each record again, for a batch that has to be taken apart.
 func (b *batch) records(yield func(origin, *message.Message) bool) {
 	b.absorbLoans()
@@ -197,16 +207,38 @@ func (b *batch) seal(codec Codec, compress compressor, scratch *[]byte) {
 }
 
 // stamp gives a sealed batch its producer and sequence number.
-func (b *batch) stamp(by producer, sequence int32) {
+func (b *batch) stamp(by producer, sequence int32, now time.Time) {
 	be, h := binary.BigEndian, b.wire
 	be.PutUint64(h[atProducerID:], uint64(by.id))
 	be.PutUint16(h[atEpoch:], uint16(by.epoch))
 	be.PutUint32(h[atSequence:], uint32(sequence))
-	be.PutUint32(h[atChecksum:], b.summed.after(h[atAttributes:batchHeader], h[batchHeader:]))
+	b.finishHeader(now)
 	b.stamped, b.sequence = true, sequence
 	if b.pieceOf != nil {
 		b.pieceOf.started = true
 	}
+}
+
+func (b *batch) numbered() bool { return b.stamped && b.sequence != noSequence }
+
+// hasSendingTime reports whether the records' timestamp is the writer's own, not their events'.
+func (b *batch) hasSendingTime() bool { return b.firstTime == 0 }
+
+// renewTime keeps a batch that is sent again from being refused as too old.
+// The broker knows a repeat by its producer and sequence number alone.
+func (b *batch) renewTime(now time.Time) {
+	if b.hasSendingTime() {
+		b.finishHeader(now)
+	}
+}
+
+func (b *batch) finishHeader(now time.Time) {
+	be, h := binary.BigEndian, b.wire
+	if b.hasSendingTime() {
+		be.PutUint64(h[atFirstTime:], uint64(now.UnixMilli()))
+		be.PutUint64(h[atMaxTime:], uint64(now.UnixMilli()))
+	}
+	be.PutUint32(h[atChecksum:], b.summed.after(h[atAttributes:batchHeader], h[batchHeader:]))
 }
 
 func (b *batch) recycle() {

@@ -2,10 +2,13 @@ package kafka
 
 import (
 	"context"
+	"io"
 	"os"
 	"time"
 
 	"github.com/segmentio/kafka-go/protocol/produce"
+
+	"kafka_go/internal/stats"
 )
 
 // maxRequests is how many produce requests are pipelined on a connection.
@@ -23,12 +26,13 @@ type broker struct {
 
 // link is a connection with a goroutine for each direction.
 type link struct {
-	conn     *conn
-	outgoing chan *request
-	pending  []*request // the loop's: sent and not answered, oldest first
-	usedAt   time.Time
-	close    context.CancelCauseFunc
-	closed   bool
+	conn      *conn
+	outgoing  chan *request
+	pending   []*request // the loop's: sent and not answered, oldest first
+	usedAt    time.Time
+	answerDue time.Time // when the oldest pending request times out
+	close     context.CancelCauseFunc
+	closed    bool
 }
 
 // connected reports whether the broker can take a request now. If it needs a connection, one is begun.
@@ -66,12 +70,10 @@ func (b *broker) hangUp() {
 func (w *Writer) dialFailed(b *broker, problem *Problem) {
 	b.dialing = false
 	w.backOff(&b.backoff)
-	for _, t := range w.topics {
-		for _, p := range t.partitions {
-			if p.leader == b && p.inFlight == 0 {
-				w.failPartition(p, problem)
-				p.retryAt = b.retryAt // one dial serves them all
-			}
+	for _, p := range w.partitionsLedBy(b) {
+		if p.inFlight == 0 {
+			w.failPartition(p, problem)
+			p.retryAt = b.retryAt // one dial serves them all
 		}
 	}
 }
@@ -140,17 +142,17 @@ func (w *Writer) dispatch(b *broker) {
 	if r := b.next; r != nil {
 		l := b.link
 		if len(l.pending) == 0 {
-			l.usedAt = w.now
+			l.usedAt, l.answerDue = w.now, w.now.Add(w.cfg.WriteTimeout)
 		}
 		b.next, l.pending = nil, append(l.pending, r)
 		l.outgoing <- r
-		w.due(l.usedAt.Add(w.cfg.WriteTimeout))
+		w.due(l.answerDue)
 	}
 }
 
 // watchLink cuts a connection whose oldest request has had no answer for write_timeout.
 func (w *Writer) watchLink(b *broker) {
-	if l := b.link; l != nil && !l.closed && len(l.pending) > 0 && w.due(l.usedAt.Add(w.cfg.WriteTimeout)) {
+	if l := b.link; l != nil && !l.closed && len(l.pending) > 0 && w.due(l.answerDue) {
 		l.closed = true
 		l.close(os.ErrDeadlineExceeded)
 	}
@@ -159,15 +161,33 @@ func (w *Writer) watchLink(b *broker) {
 func (w *Writer) linkEnded(b *broker, l *link, cause error) {
 	if b.link == l {
 		b.link = nil
+		if w.cfg.Acks == 0 {
+			defer w.hungUpOn(b)
+		}
 	}
 	if len(l.pending) == 0 {
 		return
 	}
-	lost := &failure{problem: connectionLost(l.conn.address, cause), ambiguous: true}
+	lost := &failure{problem: connectionLost(l.conn.address, cause), remedy: resendUnchanged}
 	for _, r := range l.pending {
 		for _, e := range r.entries {
 			w.batchFailed(e.partition, e.batch, lost)
 		}
 	}
 	l.pending = nil
+}
+
+// hungUpOn stops sending to a broker until fresh metadata has come. With required_acks 0, closing
+// the connection is the only way that it has to say that it is no longer the leader.
+func (w *Writer) hungUpOn(b *broker) {
+	w.ledger.Add(stats.Errors, "", stats.Reason(CauseClosed), 1)
+	w.log.Warnf("broker %s closed the connection. With required_acks 0 that is how it refuses a batch, so the last "+
+		"records may be lost; set required_acks all to keep them, and to learn why", b.address)
+	problem := connectionLost(b.address, io.EOF)
+	for _, p := range w.partitionsLedBy(b) {
+		p.doubtsLeader = true
+		if !p.topic.down {
+			w.failTopic(p.topic, problem, true)
+		}
+	}
 }

@@ -22,12 +22,22 @@ type Config struct {
 	BackoffMax      time.Duration
 
 	AutoCreateTopics bool
-	Hash             Hash
-	Partitioner      Partitioner
-	GroupEvents      int // 0 for a batch at a time
+	// MayCreate narrows AutoCreateTopics to some names. It is nil if all may be created.
+	MayCreate func(topic string) bool
+	// FallbackTopic takes the records of a topic that is missing or denied for TopicWait, unless
+	// that is one of FixedTopics. A negative TopicWait never ends.
+	FallbackTopic string
+	FixedTopics   []string
+	TopicWait     time.Duration
 
-	Acks             int16 // AllReplicas, 1 or 0
-	Idempotent       bool
+	Hash        Hash
+	Partitioner Partitioner
+	GroupEvents int // 0 for a batch at a time
+
+	Acks       int16 // AllReplicas, 1 or 0
+	Idempotent bool
+	// NeedsIdempotence is set if the user asked for it, so that a topic that refuses it is waited for.
+	NeedsIdempotence bool
 	Codec            Codec
 	CompressionLevel int // 0 for the codec's default
 	BatchRecords     int

@@ -25,6 +25,7 @@ const (
 	maxFirstFrame = 16 << 10
 
 	firstBatchVersion    = 3 // of Produce, Kafka 0.11
+	firstPipelineVersion = 4 // Kafka 1.0
 	firstThrottleVersion = 6 // from which the client waits out a throttle, not the broker
 	firstZstdVersion     = 7 // Kafka 2.1
 )
@@ -80,6 +81,14 @@ func (c *conn) close() { _ = c.tcp.Close() }
 func (c *conn) expired(now time.Time) bool { return !c.renewAt.IsZero() && now.After(c.renewAt) }
 
 func (c *conn) clientThrottles() bool { return c.versions[protocol.Produce] >= firstThrottleVersion }
+
+// batchesRemembered is how many of a producer's batches the broker remembers for each partition, to spot repeats.
+func (c *conn) batchesRemembered() int {
+	if c.versions[protocol.Produce] < firstPipelineVersion {
+		return 1
+	}
+	return 5
+}
 
 // negotiate learns the highest version of each request that both sides speak.
 func (c *conn) negotiate(ctx context.Context) error {

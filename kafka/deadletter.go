@@ -9,7 +9,6 @@ import (
 
 // deadLetters gathers the refused records of one block, so that storing them takes one write.
 type deadLetters struct {
-	topic   *topic
 	block   *buffer.Block
 	toTopic bool // or else to the file
 	set     message.Set
@@ -21,26 +20,30 @@ type refusedRecord struct {
 	reason stats.Reason
 }
 
+// keepsDeadLetters reports whether there is anywhere to put them.
+func (w *Writer) keepsDeadLetters() bool { return w.cfg.DeadLetterTopic != "" || w.buffer.Durable() }
+
 // deadLetter disposes of a taken record that can never be delivered: to dead_letter_topic, else
 // to the file in buffer_dir, else nowhere, which fails its chunk.
-func (w *Writer) deadLetter(t *topic, from origin, m *message.Message, reason stats.Reason, detail string) {
+func (w *Writer) deadLetter(from origin, m *message.Message, reason stats.Reason, detail string) {
+	name := from.block.Topic
 	again := m.Flags&message.DeadLetter != 0
 	toTopic := w.cfg.DeadLetterTopic != "" && !again
 	switch {
 	case toTopic:
-		w.log.Warnf("a record for topic %s goes to dead_letter_topic (%s): %s", t.name, reason, detail)
+		w.log.Warnf("a record for topic %s goes to dead_letter_topic (%s): %s", name, reason, detail)
 	case w.buffer.Durable():
-		w.log.Warnf("a record for topic %s goes to %s in buffer_dir (%s): %s", t.name, buffer.DeadLetterFile, reason, detail)
+		w.log.Warnf("a record for topic %s goes to %s in buffer_dir (%s): %s", name, buffer.DeadLetterFile, reason, detail)
 	default:
-		w.log.Errorf("a record for topic %s is lost (%s): %s. Set dead_letter_topic or buffer_dir to keep such records", t.name, reason, detail)
-		w.ledger.Add(stats.Dropped, t.name, reason, 1)
+		w.log.Errorf("a record for topic %s is lost (%s): %s. Set dead_letter_topic or buffer_dir to keep such records", name, reason, detail)
+		w.ledger.Add(stats.Dropped, name, reason, 1)
 		from.block.Discard(from.index, true)
 		return
 	}
 	letters := &w.letters
 	if letters.block != from.block || letters.toTopic != toTopic {
 		w.flushDeadLetters()
-		letters.topic, letters.block, letters.toTopic = t, from.block, toTopic
+		letters.block, letters.toTopic = from.block, toTopic
 	}
 	// It loses its time and partition, either of which may be why it was refused.
 	letter := message.Message{
@@ -49,7 +52,7 @@ func (w *Writer) deadLetter(t *topic, from origin, m *message.Message, reason st
 	}
 	if !again {
 		letter.Headers = m.Headers.With(message.HeaderDeadLetterReason, string(reason)).
-			With(message.HeaderDeadLetterDetail, detail).With(message.HeaderDeadLetterTopic, t.name)
+			With(message.HeaderDeadLetterDetail, detail).With(message.HeaderDeadLetterTopic, name)
 	}
 	letters.set.Add(&letter)
 	letters.records = append(letters.records, refusedRecord{from.index, reason})
@@ -71,14 +74,16 @@ func (w *Writer) flushDeadLetters() {
 		bytepool.Put(letters.set.Data)
 	}
 	if err != nil {
-		w.log.Errorf("cannot store dead letters, so their records stay queued: %v", err)
+		w.report(w.sourceOf(letters.block), &Problem{
+			Cause: CauseDisk, Topic: letters.block.Topic, What: "its dead letters cannot be stored: " + err.Error(),
+		})
 	}
 	for _, r := range letters.records {
 		if err != nil {
-			w.suspect(letters.topic, origin{letters.block, r.index})
+			w.suspect(origin{letters.block, r.index})
 			continue
 		}
-		w.ledger.Add(stats.DeadLettered, letters.topic.name, r.reason, 1)
+		w.ledger.Add(stats.DeadLettered, letters.block.Topic, r.reason, 1)
 		letters.block.Discard(r.index, false)
 	}
 }

@@ -28,7 +28,7 @@ func (o Offline) Drain() (bytes int) {
 		for _, p := range w.busy {
 			for len(p.batches) > 0 {
 				b := w.prepare(p)
-				b.stamp(anonymous, -1)
+				b.stamp(anonymous, noSequence, w.now)
 				bytes, p.inFlight = bytes+b.wireSize(), 1
 				w.batchDelivered(p, b)
 			}

@@ -15,9 +15,10 @@ import (
 // suspects are records that a topic refused while it has taken nothing as recent. The fault may be
 // the topic's, so they stay in the backlog: the next ack shows that it is theirs.
 type suspects struct {
-	from     buffer.Position // of the first; Nowhere if there are none
-	since    time.Time
-	provenTo time.Time // the latest time of acceptance among the records that the topic took
+	from          buffer.Position // of the first; Nowhere if there are none
+	since         time.Time
+	provenTo      buffer.Position // just after the newest block that the topic took a record of
+	refusingSince time.Time       // when the first was refused; zero once the topic takes a record
 	backoff
 }
 
@@ -31,6 +32,7 @@ const (
 func (w *Writer) refusedAsInvalid(p *partition, f *failure) {
 	p.unstamp()
 	b, t := p.batches[0], p.topic
+	source := w.sourceOf(b.firstBlock())
 	named := make(map[int]string, len(f.records))
 	for _, r := range f.records {
 		if r.BatchIndex >= 0 && int(r.BatchIndex) < b.count {
@@ -40,39 +42,58 @@ func (w *Writer) refusedAsInvalid(p *partition, f *failure) {
 	switch {
 	case b.count == 1:
 		from, m, end := p.soleRecord(0)
-		w.refuse(t, from, m, f, named[0])
+		w.refuse(from, m, f, named[0])
 		w.replace(p, 0, end)
 	case len(named) > 0:
 		w.recut(p, 0, b.count, func(index int, from origin, m *message.Message) bool {
 			detail, bad := named[index]
 			if bad {
-				w.refuse(t, from, m, f, detail)
+				w.refuse(from, m, f, detail)
 			}
 			return bad
 		})
 	default:
 		w.recut(p, 0, (b.count+1)/2, nil)
 	}
-	if t.suspects.from != buffer.Nowhere && !t.sending() {
-		w.report(t, f.problem)
+	if source.suspects.from != buffer.Nowhere && !t.sending() {
+		w.report(source, f.problem)
+		source.backlog.AskForProof()
 	}
 }
 
-func (w *Writer) refuse(t *topic, from origin, m *message.Message, f *failure, detail string) {
-	if m.Flags&message.DeadLetter == 0 && from.block.Accepted.After(t.suspects.provenTo) {
-		w.suspect(t, from)
+func (w *Writer) refuse(from origin, m *message.Message, f *failure, detail string) {
+	if m.Flags&message.DeadLetter == 0 && w.canAwaitProof(from.block) {
+		w.suspect(from)
 		return
 	}
 	reason := stats.Invalid
 	if f.code == kafkago.InvalidTimestamp {
 		reason = stats.BadTimestamp
 	}
-	w.deadLetter(t, from, m, reason, cmp.Or(detail, f.code.Title()))
+	w.deadLetter(from, m, reason, cmp.Or(detail, f.code.Title()))
+}
+
+// canAwaitProof reports whether a block's refused records should stay queued. Where dead letters
+// are kept, they do not stay at the cost of the room that good records need: in the buffer, or
+// in Fluent Bit, which holds a chunk for as long as its flush is retried.
+func (w *Writer) canAwaitProof(block *buffer.Block) bool {
+	t := w.sourceOf(block)
+	if block.Position < t.suspects.provenTo {
+		return false
+	}
+	since := t.suspects.refusingSince
+	waitedLong := w.cfg.TopicWait >= 0 && !since.IsZero() && w.now.Sub(since) > w.cfg.TopicWait
+	inTheWay := t.backlog.Crowded() || block.Awaited() && waitedLong
+	return !inTheWay || !w.keepsDeadLetters()
 }
 
 // suspect puts a taken record back, to be tried after the topic's next ack or a pause.
-func (w *Writer) suspect(t *topic, from origin) {
+func (w *Writer) suspect(from origin) {
+	t := w.sourceOf(from.block)
 	s := &t.suspects
+	if s.refusingSince.IsZero() {
+		s.refusingSince = w.now
+	}
 	from.block.PutBack(from.index, 1)
 	if s.from == buffer.Nowhere {
 		s.since = w.now
@@ -93,12 +114,12 @@ func (w *Writer) retrySuspects(t *topic) {
 }
 
 // refuseUnencodable dead-letters a free record that the formatter could not write as asked.
-func (w *Writer) refuseUnencodable(t *topic, from origin, m *message.Message) {
+func (w *Writer) refuseUnencodable(from origin, m *message.Message) {
 	from.block.Take(from.index)
 	if m.Flags&message.TooDeep != 0 {
-		w.deadLetter(t, from, m, stats.TooDeep, "it nests more than 128 levels deep; the deeper part is given as base64 msgpack")
+		w.deadLetter(from, m, stats.TooDeep, "it nests more than 128 levels deep; the deeper part is given as base64 msgpack")
 	} else {
-		w.deadLetter(t, from, m, stats.Oversize, "flattened, it would be over 64 MiB; it is given unflattened")
+		w.deadLetter(from, m, stats.Oversize, "its message would be far larger than the record; it is given as plain JSON")
 	}
 }
 

@@ -13,18 +13,24 @@ import (
 // limitsLifetime is how long learnt limits are believed, so that a raised one is noticed.
 const limitsLifetime = 5 * time.Minute
 
-// sizeLimits is what a topic's refusals have shown of its max.message.bytes. Reading that
-// setting would need an ACL that producers seldom have.
-type sizeLimits struct {
-	batch    int // uncompressed bytes that a batch of several records is kept under
-	refused  int // the smallest single record refused, as sent; only such a record is ever shrunk
-	shrinkTo int // the Size that it is shrunk to
-	learntAt time.Time
+// topicLimits is what a topic's refusals have shown of its settings. Reading those would need an
+// ACL that producers seldom have.
+type topicLimits struct {
+	// batch is how many uncompressed bytes a batch of several records is kept under.
+	batch int
+	// piece is the Size that the last refused record had to be cut to. It only saves the next one some tries:
+	// a topic may compress a record differently than we do, so no size shows that it will refuse another.
+	piece int
+	// noIdempotence is set if the topic's message format has no room for a producer id.
+	noIdempotence bool
+	learntAt      time.Time
 }
 
-func (l *sizeLimits) expire(now time.Time) {
+var noLimits = topicLimits{batch: math.MaxInt, piece: math.MaxInt}
+
+func (l *topicLimits) expire(now time.Time) {
 	if !l.learntAt.IsZero() && now.Sub(l.learntAt) > limitsLifetime {
-		*l = sizeLimits{batch: math.MaxInt, shrinkTo: math.MaxInt, refused: math.MaxInt}
+		*l = noLimits
 	}
 }
 
@@ -41,8 +47,16 @@ func (w *Writer) refusedAsTooLarge(p *partition) {
 		w.recut(p, 0, b.count, nil)
 		return
 	}
-	t.limits.refused = min(t.limits.refused, b.wireSize())
-	w.shrinkBatch(p, 0)
+	from, m, end := p.soleRecord(0)
+	smaller := (b.size() - batchHeader) * 3 / 4
+	if b.pieceOf != nil {
+		smaller = min(smaller, b.pieceOf.limit*3/4)
+	}
+	pieces := w.shrink(from, m, min(smaller, t.limits.piece), smaller)
+	if len(pieces) > 0 {
+		pieces[0].pieceOf.refused = true
+	}
+	w.replace(p, 0, end, pieces...)
 }
 
 // recut rebuilds the unstamped batch at index at as batches of at most most records that fit the
@@ -80,32 +94,36 @@ func (p *partition) soleRecord(at int) (from origin, m *message.Message, end int
 	return whole.origin, &whole.message, end
 }
 
-// shrinkBatch replaces a one-record batch that is too large for its topic.
-func (w *Writer) shrinkBatch(p *partition, at int) {
-	limits := &p.topic.limits
-	if size := p.batches[at].size() - batchHeader; size-recordOverhead <= limits.shrinkTo {
-		limits.shrinkTo = min(size, limits.shrinkTo) * 3 / 4
+func (w *Writer) shrunkDelivered(t *topic, whole *shrunk) {
+	w.ledger.Add(stats.Resized, t.name, "", 1)
+	if whole.refused {
+		t.limits.piece = whole.limit
 	}
-	from, m, end := p.soleRecord(at)
-	w.replace(p, at, end, w.shrink(p.topic, from, m)...)
 }
 
 // shrink applies on_oversize to a taken record, and returns the batches that now stand for it.
-func (w *Writer) shrink(t *topic, from origin, m *message.Message) []*batch {
+// It cuts the record to the first of limits that it can.
+func (w *Writer) shrink(from origin, m *message.Message, limits ...int) []*batch {
+	name := from.block.Topic
 	if w.cfg.Shrink == nil {
-		w.log.Warnf("a record of %d bytes is too large for topic %s, and on_oversize is drop: it was discarded", m.Size(), t.name)
-		w.ledger.Add(stats.Dropped, t.name, stats.Oversize, 1)
+		w.log.Warnf("a record of %d bytes is too large for topic %s, and on_oversize is drop: it was discarded", m.Size(), name)
+		w.ledger.Add(stats.Dropped, name, stats.Oversize, 1)
 		from.block.Discard(from.index, false)
 		return nil
 	}
-	limit := min(w.cfg.MaxMessageBytes-MessageOverhead, t.limits.shrinkTo)
-	pieces := w.cfg.Shrink(m, limit)
+	var pieces []message.Message
+	var limit int
+	for _, limit = range limits {
+		if pieces = w.cfg.Shrink(m, limit); len(pieces) > 0 {
+			break
+		}
+	}
 	if len(pieces) == 0 {
-		w.deadLetter(t, from, m, stats.Oversize, fmt.Sprintf("its %d bytes cannot be cut to %d", m.Size(), limit))
+		w.deadLetter(from, m, stats.Oversize, fmt.Sprintf("its %d bytes cannot be cut to %d", m.Size(), limit))
 		return nil
 	}
-	w.log.Infof("topic %s got a record that is too large; on_oversize was applied to it", t.name)
-	whole := &shrunk{origin: from, message: *m}
+	w.log.Infof("topic %s got a record that is too large; on_oversize was applied to it", name)
+	whole := &shrunk{origin: from, message: *m, limit: limit}
 	whole.message.Key, whole.message.Value = bytes.Clone(m.Key), bytes.Clone(m.Value)
 	whole.message.Headers.Data, whole.message.HashKey = bytes.Clone(m.Headers.Data), nil
 	batches := make([]*batch, len(pieces))

@@ -8,22 +8,22 @@ import (
 	"kafka_go/buffer"
 )
 
-// maxInFlight is how many of a producer's batches a broker remembers per partition, to spot repeats.
-const maxInFlight = 5
-
-// producer is an identity for idempotent writes.
-type producer struct {
-	id    int64
-	epoch int16
-}
-
-var anonymous = producer{-1, -1}
+const (
+	// A broker forgets a producer whose last batch is old, and then takes any sequence number as the first. A batch
+	// could so overtake one that is refused. Batches are therefore pipelined only right after an acknowledgement,
+	// and only if the acknowledged batch's own timestamp was recent.
+	confirmationLifetime = time.Second
+	oldestConfirmingTime = time.Hour
+)
 
 // partition is an ordered queue of batches. Those in flight come first, then the other stamped ones.
 type partition struct {
-	topic  *topic
-	number int32
-	leader *broker // nil if it has none
+	topic       *topic
+	number      int32
+	leader      *broker // nil if it has none
+	leaderEpoch int32
+	// doubtsLeader is set while its last failure is one that a stale leader would explain.
+	doubtsLeader bool
 
 	batches  []*batch
 	inFlight int
@@ -32,11 +32,11 @@ type partition struct {
 	busy     bool  // it is in Writer.busy
 	movedAt  time.Time
 
-	producer  *producer // nil until the first batch, and when a new one is needed
-	spent     *producer // the last one, which must not start again from sequence 0
-	sequence  int32
-	confirmed bool // the last answer was a success, so batches may be pipelined
-	overtaken bool // a batch succeeded behind one that failed
+	producer       *producer // nil until the first batch, and when a new one is needed
+	spent          *producer // the last one, which must not start again from sequence 0
+	sequence       int32
+	confirmedUntil time.Time // until when batches may be pipelined
+	overtaken      bool      // a batch succeeded behind one that failed
 
 	parked   bool
 	resumeAt buffer.Position
@@ -63,16 +63,17 @@ func (w *Writer) replace(p *partition, from, to int, others ...*batch) {
 // putBack returns the records of the batches from index from on to the backlog.
 func (w *Writer) putBack(p *partition, from int) {
 	from = max(from, p.inFlight)
-	earliest := buffer.Nowhere
 	for _, b := range p.batches[from:] {
 		for _, r := range b.runs {
 			r.block.PutBack(int(r.first), int(r.count))
-			earliest = min(earliest, r.block.Position)
+			w.rewindTo(w.sourceOf(r.block), r.block.Position)
 		}
 	}
 	w.replace(p, from, len(p.batches))
-	w.rewind(p.topic, &earliest)
 }
+
+// sourceOf returns the topic whose backlog has the block. Only a diverted record is sent to another.
+func (w *Writer) sourceOf(block *buffer.Block) *topic { return w.topics[block.Topic] }
 
 // committed returns how many batches the partition must see through: the stamped ones,
 // and the other pieces of a record that it has begun to send.
@@ -102,7 +103,10 @@ func (p *partition) unstamp() {
 	if len(p.batches) == 0 || !p.batches[0].stamped {
 		return
 	}
-	if p.sequence = p.batches[0].sequence; p.overtaken || p.ambiguous() {
+	if first := slices.IndexFunc(p.batches, (*batch).numbered); first >= 0 {
+		p.sequence = p.batches[first].sequence
+	}
+	if p.overtaken || p.ambiguous() {
 		p.dropProducer()
 	}
 	for _, b := range p.batches {
@@ -119,6 +123,10 @@ func (p *partition) dropProducer() {
 
 // stamp numbers the partition's next batch, and reports whether it could.
 func (w *Writer) stamp(p *partition, b *batch) bool {
+	if p.topic.limits.noIdempotence {
+		b.stamp(anonymous, noSequence, w.now)
+		return true
+	}
 	if p.producer == nil {
 		if p.inFlight > 0 {
 			return false
@@ -127,23 +135,35 @@ func (w *Writer) stamp(p *partition, b *batch) bool {
 		if p.producer, ready = w.producerAfter(p.spent); !ready {
 			return false
 		}
-		p.sequence, p.confirmed = 0, false
+		p.sequence, p.confirmedUntil = 0, time.Time{}
 	}
 	if p.producer == nil {
-		b.stamp(anonymous, -1)
+		b.stamp(anonymous, noSequence, w.now)
 		return true
 	}
-	b.stamp(*p.producer, p.sequence)
+	b.stamp(*p.producer, p.sequence, w.now)
 	p.sequence = (p.sequence + int32(b.count)) & math.MaxInt32
 	return true
 }
 
-// oldest returns when the first queued record was accepted.
-func (p *partition) oldest() time.Time {
-	if first := p.batches[0]; first.pieceOf != nil {
-		return first.pieceOf.block.Accepted
+// oldest returns the position of the first queued record that is not a diverted one, or Nowhere.
+func (p *partition) oldest() buffer.Position {
+	for _, b := range p.batches {
+		for _, r := range b.runs {
+			if r.block.Topic == p.topic.name {
+				return r.block.Position
+			}
+		}
 	}
-	return p.batches[0].runs[0].block.Accepted
+	return buffer.Nowhere
+}
+
+func (p *partition) holdsUpRecords() bool { return len(p.batches) > 0 || p.resumeAt != buffer.Nowhere }
+
+// mayPipeline reports whether a batch may be sent behind those in flight.
+func (p *partition) mayPipeline(now time.Time) bool {
+	idempotent := p.producer != nil && !p.topic.limits.noIdempotence && p.batches[0].numbered()
+	return idempotent && now.Before(p.confirmedUntil) && p.link == p.leader.link && p.inFlight < p.link.conn.batchesRemembered()
 }
 
 // park stops a partition from taking records. Those with no key go elsewhere; the others wait in the backlog.
@@ -160,7 +180,7 @@ func (w *Writer) resume(p *partition) {
 		return
 	}
 	t := p.topic
-	p.parked, p.movedAt = false, w.now
+	p.parked, p.movedAt, t.openedAt = false, w.now, w.now
 	t.parked--
 	if t.current != nil {
 		p.placedBytes = t.current.placedBytes // or least_bytes would flood it
@@ -174,8 +194,8 @@ func (w *Writer) resume(p *partition) {
 // failPartition parks a partition until its backoff has passed and its leader answers.
 func (w *Writer) failPartition(p *partition, problem *Problem) {
 	t := p.topic
-	holdsUpRecords := len(p.batches) > 0 || p.resumeAt != buffer.Nowhere
-	p.confirmed = false
+	holdsUpRecords := p.holdsUpRecords()
+	p.confirmedUntil, p.doubtsLeader = time.Time{}, problem.Cause.suggestsStaleMetadata()
 	w.park(p)
 	w.backOff(&p.backoff)
 	t.wantsMetadata = true
@@ -183,7 +203,7 @@ func (w *Writer) failPartition(p *partition, problem *Problem) {
 		t.reported = t.reported || p.failures > routineFailures
 		w.report(t, problem)
 	}
-	if w.countAttempt(&p.backoff) {
+	if w.countAttempt(t, &p.backoff) {
 		w.giveUp(t, p.exhausted, p)
 	}
 }

@@ -50,7 +50,11 @@ func (w *Writer) choose(t *topic, block *buffer.Block, m *message.Message) *part
 		return w.spread(t, m)
 	}
 	// Neighbouring records often share a key: their pod's name, say.
-	if among := block.Spread(len(t.partitions)); among != t.lastAmong || string(key) != string(t.lastKey) {
+	among := len(t.partitions)
+	if block.Topic == t.name {
+		among = block.Spread(among)
+	}
+	if among != t.lastAmong || string(key) != string(t.lastKey) {
 		t.lastAmong, t.lastKey = among, append(t.lastKey[:0], key...)
 		t.lastHashed = w.balancer.Balance(kafkago.Message{Key: key}, t.numbers[:among]...)
 	}

@@ -45,7 +45,7 @@ func (w *Writer) place() (total int) {
 	}
 	w.windowFull = used >= window
 	w.active = slices.DeleteFunc(w.active, func(t *topic) bool {
-		t.active = t.unread && (t.open() || t.givingUp) || t.suspects.from != buffer.Nowhere
+		t.active = t.unread && (t.open() || t.givingUp || w.overdue(t)) || t.suspects.from != buffer.Nowhere
 		return !t.active
 	})
 	return total
@@ -79,8 +79,7 @@ func (w *Writer) readable(t *topic) bool {
 	case t.givingUp:
 		return true
 	default:
-		// After a failure one block is enough to find out whether the topic works.
-		return t.open() && (t.failures == 0 || !t.sending())
+		return t.takesMore() || w.diversion(t) != nil
 	}
 }
 
@@ -97,13 +96,15 @@ func (w *Writer) placeNextBlock(t *topic) (read, placed int) {
 		return 0, 0
 	}
 	defer block.Unload()
-	t.usedAt, t.givingUp = w.now, t.givingUp && !block.Accepted.After(t.giveUpTo)
-	if w.now.Sub(t.describedAt) > w.cfg.MetadataRefresh {
-		t.wantsMetadata = true
+	t.usedAt, t.givingUp = w.now, t.givingUp && block.Position < t.giveUpTo
+	job := placement{topic: t, block: block, sendAt: w.now, rest: block.Data}
+	if fallback := w.diversion(t); fallback != nil {
+		job.topic, job.divertedFrom = fallback, t
 	}
-	t.limits.expire(w.now)
-
-	job := placement{topic: t, block: block, millis: w.now.UnixMilli(), sendAt: w.now, rest: block.Data}
+	if w.now.Sub(job.topic.describedAt) > w.cfg.MetadataRefresh {
+		job.topic.wantsMetadata = true
+	}
+	job.topic.limits.expire(w.now)
 	if !block.Awaited() {
 		job.sendAt = w.now.Add(w.cfg.Linger)
 	}
@@ -123,22 +124,25 @@ func (w *Writer) placeNextBlock(t *topic) (read, placed int) {
 
 // placement is the state for placing one block.
 type placement struct {
-	topic   *topic
-	block   *buffer.Block
-	index   int // of the current message in the block
-	current []byte
-	rest    []byte
-	placed  int // bytes
-	millis  int64
-	sendAt  time.Time
-	heldUp  bool // some record has to wait for a failing partition
+	topic        *topic // that the records are sent to
+	divertedFrom *topic // nil unless topic is fallback_topic, standing in for this one
+	block        *buffer.Block
+	index        int // of the current message in the block
+	current      []byte
+	rest         []byte
+	placed       int // bytes
+	sendAt       time.Time
+	heldUp       bool // some record has to wait for a failing partition
 }
 
 func (w *Writer) placeRecord(job *placement, m *message.Message) {
 	t, from := job.topic, origin{job.block, job.index}
 	if m.Flags&(message.TooDeep|message.TooWide) != 0 {
-		w.refuseUnencodable(t, from, m)
+		w.refuseUnencodable(from, m)
 		return
+	}
+	if job.divertedFrom != nil {
+		labelAsDiverted(m, job.divertedFrom)
 	}
 	var p *partition
 	if !t.down && len(t.partitions) > 0 {
@@ -148,13 +152,10 @@ func (w *Writer) placeRecord(job *placement, m *message.Message) {
 		w.passOver(job, p, from, m)
 		return
 	}
-	if m.Time == 0 {
-		m.Time = job.millis
-	}
 	if w.tooLarge(m) {
 		job.block.Take(job.index)
 		job.count(p, m.Size())
-		w.replace(p, len(p.batches), len(p.batches), w.shrink(t, from, m)...)
+		w.replace(p, len(p.batches), len(p.batches), w.shrink(from, m, w.cfg.MaxMessageBytes-MessageOverhead)...)
 		return
 	}
 	b := w.openBatch(p, m)
@@ -208,17 +209,17 @@ func (w *Writer) passOver(job *placement, p *partition, from origin, m *message.
 	case p != nil:
 		resumeAt, cutoff = &p.resumeAt, p.exhausted
 	case t.down || len(t.partitions) == 0 || m.Partition == message.AnyPartition:
-	case t.describedAt.After(block.Accepted):
+	case block.Position < t.describedTo:
 		block.Take(from.index)
-		w.deadLetter(t, from, m, stats.NoSuchPartition, noSuchPartition(m.Partition, len(t.partitions)))
+		w.deadLetter(from, m, stats.NoSuchPartition, noSuchPartition(m.Partition, len(t.partitions)))
 		return
 	default:
 		t.recheckAt, t.wantsMetadata = min(t.recheckAt, block.Position), true
 		return
 	}
-	if !block.Accepted.After(cutoff) {
+	if block.Position < cutoff {
 		block.Take(from.index)
-		w.deadLetter(t, from, m, stats.MaxAttempts, "max_attempts was used up")
+		w.deadLetter(from, m, stats.MaxAttempts, "max_attempts was used up")
 		return
 	}
 	*resumeAt, job.heldUp = min(*resumeAt, block.Position), true
@@ -230,7 +231,8 @@ func (w *Writer) openBatch(p *partition, m *message.Message) *batch {
 		return nil
 	}
 	b := p.batches[len(p.batches)-1]
-	if b.full = b.full || !w.fits(p.topic, b, m); b.full {
+	b.full = b.full || !w.fits(p.topic, b, m) || b.hasSendingTime() != (m.Time == 0)
+	if b.full {
 		return nil
 	}
 	return b

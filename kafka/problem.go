@@ -32,9 +32,17 @@ const (
 	CauseReplicas          Cause = "replicas"
 	CauseRecordsRefused    Cause = "records_refused"
 	CauseProducer          Cause = "producer_state"
+	CauseThrottled         Cause = "throttled"
+	CauseMessageFormat     Cause = "message_format"
+	CauseClock             Cause = "clock"
 	CauseDisk              Cause = "disk"
 	CauseOther             Cause = "other"
 )
+
+// suggestsStaleMetadata is false for the failures that only a partition's true leader reports.
+func (c Cause) suggestsStaleMetadata() bool {
+	return !slices.Contains([]Cause{CauseReplicas, CauseThrottled, CauseProducer, CauseClock}, c)
+}
 
 // Problem is a failure in plain words: where, what, and what to change. It never holds a secret.
 type Problem struct {
@@ -69,51 +77,17 @@ func (p *Problem) advertised(bootstrap []string) *Problem {
 	return p
 }
 
-// explainCode describes an error code from a broker, which may have added a message.
-func explainCode(broker, topic string, code kafkago.Error, message string) *Problem {
-	p := &Problem{Stage: StageMetadata, Broker: broker, Topic: topic}
-	say := func(cause Cause, what, fix string) { p.Cause, p.What, p.Fix = cause, what, fix }
-	switch code {
-	case kafkago.UnknownTopicOrPartition:
-		say(CauseMissingTopic, "the topic does not exist",
-			"Create it, or correct topic. To have it made on first use, both auto_create_topics and the broker's auto.create.topics.enable must be on.")
-	case kafkago.InvalidTopic:
-		say(CauseMissingTopic, "the broker will not take that name", "Change topic: it is internal, or differs from an existing one only in . and _.")
-	case kafkago.TopicAuthorizationFailed:
-		say(CauseAuthorization, "access is denied", "Grant Write on the topic to the principal of sasl_username or tls_client_cert, or correct topic.")
-	case kafkago.ClusterAuthorizationFailed, kafkago.TransactionalIDAuthorizationFailed:
-		say(CauseAuthorization, "idempotent writes are denied",
-			"Grant Write on the topic (before Kafka 2.8, also IdempotentWrite on the cluster), or set idempotence off.")
-	case kafkago.NotLeaderForPartition, kafkago.LeaderNotAvailable, kafkago.KafkaStorageError, kafkago.ReplicaNotAvailable:
-		say(CauseLeaderChange, "a partition is between leaders", "If this lasts, check the cluster's health.")
-	case kafkago.NotEnoughReplicas, kafkago.NotEnoughReplicasAfterAppend:
-		say(CauseReplicas, "too few replicas are in sync", "Bring the missing brokers back, or lower the topic's min.insync.replicas.")
-	case kafkago.RequestTimedOut:
-		say(CauseTimeout, "the replicas did not confirm a write in time", "Check the cluster's health, or raise broker_timeout.")
-	case kafkago.InvalidMessage, kafkago.InvalidRecord:
-		say(CauseRecordsRefused, "every recent record was refused as invalid", "A compacted topic needs a key: set key or key_field.")
-	case kafkago.InvalidTimestamp:
-		say(CauseRecordsRefused, "every recent record was refused for its time",
-			"Set kafka_timestamp now, check this host's clock, or widen the topic's message.timestamp limits.")
-	case kafkago.OutOfOrderSequenceNumber, kafkago.InvalidProducerEpoch, kafkago.UnknownProducerId:
-		say(CauseProducer, "the broker no longer knows this producer's sequence, so a new one is begun", "")
-	case kafkago.UnsupportedCompressionType:
-		say(CauseTooOld, "the codec is not supported", "Change compression.")
-	case kafkago.UnsupportedForMessageFormat, kafkago.UnsupportedVersion:
-		say(CauseTooOld, "the broker or the topic's message format is too old", "Kafka 0.11 or later is needed.")
-	case kafkago.PolicyViolation, kafkago.ThrottlingQuotaExceeded:
-		say(CauseOther, "a quota or policy refused the write", "On Event Hubs this is throttling: add throughput units.")
-	default:
-		say(CauseOther, fmt.Sprintf("error %d, %s", int(code), code.Title()), "See the broker's log.")
-	}
-	if message != "" && p.Cause != CauseAuthorization {
-		p.What += fmt.Sprintf(" (the broker says %.200q)", message)
-	}
-	return p
-}
-
 func leaderless(p *partition) *Problem {
 	problem := explainCode("", p.topic.name, kafkago.LeaderNotAvailable, "")
 	problem.What = fmt.Sprintf("partition %d has no leader", p.number)
 	return problem
+}
+
+// wrongClock amends the refusal of a timestamp that the writer itself gave.
+func wrongClock(refusal *Problem) *Problem {
+	problem := *refusal
+	problem.Cause, problem.What = CauseClock, "it refuses the time of sending as too old or too new"
+	problem.Fix = "A pause of the broker causes that once. If it lasts, check this host's clock and the broker's, " +
+		"or widen the topic's message.timestamp limits."
+	return &problem
 }

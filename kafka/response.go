@@ -15,34 +15,25 @@ const routineFailures = 4
 
 // failure is why one attempt at a batch did not succeed.
 type failure struct {
-	code      kafkago.Error // 0 if there was no answer
-	problem   *Problem
-	ambiguous bool // the batch may be in the log all the same
-	records   []produce.ResponseError
-}
-
-// refusedBeforeAppend lists the errors after which a batch is surely not in the log.
-// Any other may come after the append: NOT_LEADER does, when leadership moves during replication.
-var refusedBeforeAppend = []kafkago.Error{
-	kafkago.MessageSizeTooLarge, kafkago.RecordListTooLarge,
-	kafkago.InvalidMessage, kafkago.InvalidRecord, kafkago.InvalidTimestamp,
-	kafkago.OutOfOrderSequenceNumber, kafkago.InvalidProducerEpoch, kafkago.UnknownProducerId,
-	kafkago.TopicAuthorizationFailed, kafkago.ClusterAuthorizationFailed, kafkago.InvalidTopic,
-	kafkago.UnsupportedCompressionType, kafkago.UnsupportedForMessageFormat, kafkago.NotEnoughReplicas,
+	code    kafkago.Error // 0 if there was no answer
+	problem *Problem
+	remedy  remedy
+	records []produce.ResponseError
 }
 
 // answered applies the response to a link's oldest request. With acks=0 there is none.
 func (w *Writer) answered(b *broker, l *link, response *produce.Response) {
 	r := l.pending[0]
 	l.pending, l.usedAt = slices.Delete(l.pending, 0, 1), w.now
+	l.answerDue = w.now.Add(w.cfg.WriteTimeout)
 	if response == nil {
 		for _, e := range r.entries {
 			w.batchDelivered(e.partition, e.batch)
 		}
 		return
 	}
-	if response.ThrottleTimeMs > 0 && l.conn.clientThrottles() {
-		b.mutedUntil = w.now.Add(min(time.Duration(response.ThrottleTimeMs)*time.Millisecond, w.cfg.WriteTimeout))
+	if response.ThrottleTimeMs > 0 {
+		w.throttled(b, l, time.Duration(response.ThrottleTimeMs)*time.Millisecond)
 	}
 	answers := answersOf(response, len(r.entries))
 	for _, e := range r.entries {
@@ -58,7 +49,7 @@ func (w *Writer) answered(b *broker, l *link, response *produce.Response) {
 		}
 		w.batchFailed(p, e.batch, &failure{
 			code: code, problem: explainCode(l.conn.address, p.topic.name, code, answer.ErrorMessage),
-			ambiguous: !slices.Contains(refusedBeforeAppend, code), records: answer.RecordErrors,
+			remedy: meaningOf(code).remedy, records: answer.RecordErrors,
 		})
 	}
 }
@@ -81,15 +72,24 @@ func answersOf(response *produce.Response, n int) map[partitionName]*produce.Res
 func (w *Writer) batchDelivered(p *partition, b *batch) {
 	t := p.topic
 	for _, r := range b.runs {
-		r.block.Deliver(int(r.first), int(r.count))
-		if r.block.Accepted.After(t.suspects.provenTo) {
-			t.suspects.provenTo = r.block.Accepted
+		source := t
+		if r.block.Topic == t.name {
+			r.block.Deliver(int(r.first), int(r.count))
+		} else {
+			source = w.sourceOf(r.block)
+			w.divertedRunDelivered(source, r)
 		}
+		source.suspects.provenTo = max(source.suspects.provenTo, r.block.Position+1)
 	}
 	w.ledger.Add(stats.SentBytes, t.name, "", b.wireSize())
 	if b.pieceOf != nil && len(b.runs) > 0 {
-		w.ledger.Add(stats.Resized, t.name, "", 1)
+		w.shrunkDelivered(t, b.pieceOf)
 	}
+	if t.limits.noIdempotence && !b.numbered() {
+		w.log.Warnf("topic %s has an old message format, so it is sent without idempotence, and a lost ack can "+
+			"duplicate records. Raise its message.format.version to 0.11 or later", t.name)
+	}
+	confirms := b.hasSendingTime() || w.now.Sub(time.UnixMilli(b.maxTime)) < oldestConfirmingTime
 	at := slices.Index(p.batches, b)
 	w.replace(p, at, at+1)
 	p.inFlight--
@@ -98,7 +98,10 @@ func (w *Writer) batchDelivered(p *partition, b *batch) {
 		w.recover(p)
 		return
 	}
-	p.confirmed, p.movedAt, p.backoff = true, w.now, backoff{}
+	p.movedAt, p.backoff, p.doubtsLeader = w.now, backoff{}, false
+	if confirms {
+		p.confirmedUntil = w.now.Add(confirmationLifetime)
+	}
 	w.resume(p)
 	w.topicWorks(t)
 }
@@ -111,14 +114,19 @@ func (w *Writer) topicWorks(t *topic) {
 		t.reported = false
 		w.log.Infof("topic %s is taking records again", t.name)
 	}
-	t.backoff, t.suspects.backoff = backoff{}, backoff{}
+	if t.stalled && !t.holdsUpRecords() {
+		t.stalled = false
+		t.backlog.Recovered()
+	}
+	t.backoff, t.absence = backoff{}, absence{}
+	t.suspects.backoff, t.suspects.refusingSince = backoff{}, time.Time{}
 	w.rewind(t, &t.suspects.from)
 }
 
 func (w *Writer) batchFailed(p *partition, b *batch, f *failure) {
-	b.failure, b.ambiguous = f, b.ambiguous || f.ambiguous
+	b.failure, b.ambiguous = f, b.ambiguous || f.remedy == resendUnchanged
 	p.inFlight--
-	p.failed, p.confirmed = true, false
+	p.failed, p.confirmedUntil = true, time.Time{}
 	w.recover(p)
 }
 
@@ -128,25 +136,38 @@ func (w *Writer) recover(p *partition) {
 	if p.inFlight > 0 {
 		return
 	}
-	f, t := p.batches[0].failure, p.topic
+	first := p.batches[0]
+	f := first.failure
 	p.failed, p.movedAt = false, w.now
-	switch f.code {
-	case kafkago.MessageSizeTooLarge, kafkago.RecordListTooLarge:
+	switch {
+	case f.code == kafkago.InvalidTimestamp && first.hasSendingTime():
+		w.failPartition(p, wrongClock(f.problem)) // No record is at fault, and the next try has a new time.
+	case f.remedy == sendSmaller:
 		w.refusedAsTooLarge(p)
-	case kafkago.InvalidMessage, kafkago.InvalidRecord, kafkago.InvalidTimestamp:
+	case f.remedy == findBadRecords:
 		w.refusedAsInvalid(p, f)
-	case kafkago.OutOfOrderSequenceNumber, kafkago.InvalidProducerEpoch, kafkago.UnknownProducerId, kafkago.ClusterAuthorizationFailed:
+	case f.remedy == changeProducer:
 		p.unstamp()
 		p.dropProducer()
 		w.failPartition(p, f.problem)
-	case kafkago.TopicAuthorizationFailed, kafkago.InvalidTopic, kafkago.UnsupportedCompressionType, kafkago.UnsupportedForMessageFormat:
-		w.control.deniedUntil = time.Time{} // the fix may bring the right to a producer id with it
-		if t.down {
-			w.shed(p)
-		} else {
-			w.failTopic(t, f.problem, false)
-		}
+	case f.remedy == tryWithoutIdempotence && first.numbered() && !w.cfg.NeedsIdempotence:
+		p.unstamp()
+		p.topic.limits.noIdempotence, p.topic.limits.learntAt = true, w.now
+	case f.remedy == tryWithoutIdempotence:
+		p.topic.limits.noIdempotence = false // Going without it did not help.
+		w.refusedByTopic(p, f)
+	case f.remedy == waitForTopic:
+		w.refusedByTopic(p, f)
 	default:
 		w.failPartition(p, f.problem)
+	}
+}
+
+func (w *Writer) refusedByTopic(p *partition, f *failure) {
+	w.producers.deniedUntil = time.Time{} // The fix may bring the right to a producer id with it.
+	if p.topic.down {
+		w.shed(p)
+	} else {
+		w.failTopic(p.topic, f.problem, false)
 	}
 }

@@ -68,9 +68,6 @@ func (w *Writer) offer(p *partition) bool {
 		return false
 	}
 	b := w.prepare(p)
-	if b == nil {
-		return false
-	}
 	size := b.wireSize() + len(p.topic.name) + entryOverhead
 	if r := p.leader.next; r != nil && r.size+size > maxRequestBytes {
 		if w.dispatch(p.leader); !w.connected(p.leader) {
@@ -79,6 +76,7 @@ func (w *Writer) offer(p *partition) bool {
 	}
 	if b.stamped {
 		w.ledger.Add(stats.Retries, p.topic.name, "", 1)
+		b.renewTime(w.now)
 	} else if !w.stamp(p, b) {
 		return false
 	}
@@ -93,7 +91,7 @@ func (w *Writer) offer(p *partition) bool {
 
 // ready reports whether the partition may send its next batch, and that has lingered enough.
 func (w *Writer) ready(p *partition) bool {
-	if p.inFlight > 0 && (!p.confirmed || p.producer == nil || p.inFlight == maxInFlight || p.link != p.leader.link) {
+	if p.inFlight > 0 && !p.mayPipeline(w.now) {
 		return false
 	}
 	b := p.batches[p.inFlight]
@@ -102,20 +100,13 @@ func (w *Writer) ready(p *partition) bool {
 
 // prepare seals the partition's next batch, first cutting it to what the topic is known to take.
 func (w *Writer) prepare(p *partition) *batch {
-	for p.inFlight < len(p.batches) {
-		b, limits := p.batches[p.inFlight], &p.topic.limits
-		if !b.stamped && b.count > 1 && b.size() > limits.batch {
-			w.recut(p, p.inFlight, b.count, nil)
-			continue
-		}
-		if b.wire == nil {
-			b.seal(w.cfg.Codec, w.compress, &w.scratch)
-		}
-		// Pieces are left for the broker to judge: while some are in flight, they cannot be cut again.
-		if b.stamped || b.count > 1 || b.pieceOf != nil || b.wireSize() < limits.refused {
-			return b
-		}
-		w.shrinkBatch(p, p.inFlight)
+	b := p.batches[p.inFlight]
+	if !b.stamped && b.count > 1 && b.size() > p.topic.limits.batch {
+		w.recut(p, p.inFlight, b.count, nil)
+		b = p.batches[p.inFlight]
 	}
-	return nil
+	if b.wire == nil {
+		b.seal(w.cfg.Codec, w.compress, &w.scratch)
+	}
+	return b
 }

@@ -52,6 +52,7 @@ type Writer struct {
 
 	// The loop's:
 	now, wakeAt time.Time
+	startedAt   time.Time
 	sweepAt     time.Time
 	gatherUntil time.Time
 	topics      map[string]*topic
@@ -59,6 +60,7 @@ type Writer struct {
 	busy        []*partition // those that are parked or have batches
 	brokers     map[int32]*broker
 	control     control
+	producers   producers
 	letters     deadLetters
 	windowFull  bool
 	turn        int // rotates who goes first
@@ -85,7 +87,7 @@ func newWriter(cfg Config, buf *buffer.Buffer, ledger *stats.Ledger, log *logs.L
 	return &Writer{
 		cfg: cfg, buffer: buf, ledger: ledger, log: log,
 		dialer: newDialer(&cfg), balancer: cfg.Hash.balancer(), compress: compress,
-		events: make(chan func(), 64), topics: map[string]*topic{}, brokers: map[int32]*broker{},
+		startedAt: time.Now(), events: make(chan func(), 64), topics: map[string]*topic{}, brokers: map[int32]*broker{},
 	}, err
 }
 
@@ -185,15 +187,22 @@ func (w *Writer) again() { w.wakeAt = w.now }
 func (w *Writer) collectArrivals() bool {
 	w.arrivals = w.buffer.Arrivals(w.arrivals[:0])
 	for _, backlog := range w.arrivals {
-		t := w.topics[backlog.Topic]
-		if t == nil {
-			t = newTopic(backlog)
-			w.topics[t.name] = t
-		}
-		t.unread, t.usedAt = true, w.now
+		t := w.topicNamed(backlog.Topic)
+		t.unread = true
 		w.activate(t)
 	}
 	return len(w.arrivals) > 0
+}
+
+// topicNamed returns a topic's state, adding it if need be, and keeps it from being forgotten.
+func (w *Writer) topicNamed(name string) *topic {
+	t := w.topics[name]
+	if t == nil {
+		t = newTopic(w.buffer.Backlog(name))
+		w.topics[name] = t
+	}
+	t.usedAt = w.now
+	return t
 }
 
 func (w *Writer) drained() bool {
@@ -209,7 +218,7 @@ func (w *Writer) drained() bool {
 }
 
 func (w *Writer) retryEverythingNow() {
-	w.control.retryAt = w.now
+	w.control.retryAt, w.producers.retryAt = w.now, w.now
 	for _, b := range w.brokers {
 		b.retryAt = w.now
 	}
@@ -237,7 +246,7 @@ func (w *Writer) sweep() {
 		w.control.hangUp()
 	}
 	for _, t := range w.topics {
-		if w.now.Sub(t.usedAt) > topicIdleTime && t.backlog.Release() {
+		if w.now.Sub(t.usedAt) > topicIdleTime && !t.hasBatches() && t.backlog.Release() {
 			w.forget(t)
 		}
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 func TestSequenceWraps(t *testing.T) {
-	p := &partition{producer: &producer{}, sequence: math.MaxInt32 - 1}
+	p := &partition{topic: &topic{}, producer: &producer{}, sequence: math.MaxInt32 - 1}
 	b := newBatch(0, time.Time{})
 	for range 5 {
 		b.add(&message.Message{}, false)
@@ -24,7 +24,7 @@ func TestSequenceWraps(t *testing.T) {
 }
 
 func TestBackoffDoublesWithJitterUpToItsLimit(t *testing.T) {
-	w := &Writer{cfg: Config{BackoffInit: 100 * time.Millisecond, BackoffMax: time.Second}, now: time.Now()}
+	w := &Writer{cfg: Config{BackoffInit: 100 * time.Millisecond, BackoffMax: time.Second}, now: time.Now(), startedAt: time.Now()}
 	var b backoff
 	for i := range 100 {
 		w.backOff(&b)
@@ -36,21 +36,29 @@ func TestBackoffDoublesWithJitterUpToItsLimit(t *testing.T) {
 }
 
 func TestIdleTopicIsForgottenWithItsProducer(t *testing.T) {
+	t.Run("in use", func(t *testing.T) { testIdleTopic(t, false) })
+	t.Run("spent", func(t *testing.T) { testIdleTopic(t, true) })
+}
+
+func testIdleTopic(t *testing.T, spent bool) {
 	buf, _ := buffer.Open(buffer.Config{Size: 1000}, stats.NewLedger(1), logs.New(0, nil)) // memory cannot fail
 	set := message.Set{Topic: "logs"}
 	set.Add(&message.Message{})
 	if _, err := buf.Put([]message.Set{set}, time.Now(), false); err != nil {
 		t.Fatal(err)
 	}
-	w := &Writer{buffer: buf, topics: map[string]*topic{}, now: time.Now(), control: control{producer: &producer{}}}
+	w := &Writer{buffer: buf, topics: map[string]*topic{}, now: time.Now(), producers: producers{newest: &producer{}}}
 	w.collectArrivals()
 	logs := w.topics["logs"]
 	w.resize(logs, 1)
-	logs.partitions[0].producer = w.control.producer
+	logs.partitions[0].producer = w.producers.newest
+	if spent {
+		logs.partitions[0].dropProducer()
+	}
 	kept := func() bool {
 		w.now = w.now.Add(topicIdleTime + time.Second)
 		w.sweep()
-		return len(w.topics) == 1 && w.control.producer != nil
+		return len(w.topics) == 1 && w.producers.newest != nil
 	}
 	if !kept() {
 		t.Fatal("it was forgotten with a record pending")
@@ -58,7 +66,7 @@ func TestIdleTopicIsForgottenWithItsProducer(t *testing.T) {
 	block, _ := logs.backlog.Next()
 	block.Take(0)
 	block.Deliver(0, 1)
-	if buf.Commit(); kept() || len(w.topics) > 0 || w.control.producer != nil {
+	if buf.Commit(); kept() || len(w.topics) > 0 || w.producers.newest != nil {
 		t.Error("it was kept, or its sequence numbers could be used again")
 	}
 }

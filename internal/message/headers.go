@@ -15,12 +15,14 @@ const (
 	HeaderDeadLetterReason = "dead_letter.reason"
 	HeaderDeadLetterDetail = "dead_letter.detail"
 	HeaderDeadLetterTopic  = "dead_letter.topic"
+	HeaderFallbackReason   = "fallback.reason"
+	HeaderFallbackTopic    = "fallback.topic"
 )
 
 // IsOwnHeader reports whether name is reserved for the plugin.
 func IsOwnHeader(name string) bool {
 	switch name {
-	case HeaderSplitID, HeaderSplitIndex, HeaderSplitCount, HeaderTruncated:
+	case HeaderSplitID, HeaderSplitIndex, HeaderSplitCount, HeaderTruncated, HeaderFallbackReason, HeaderFallbackTopic:
 		return true
 	}
 	return strings.HasPrefix(name, "dead_letter.")

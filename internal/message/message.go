@@ -6,6 +6,8 @@ package message
 import (
 	"bytes"
 	"encoding/binary"
+
+	"kafka_go/internal/bytepool"
 )
 
 // Flags describe a message to the stages after format.
@@ -46,6 +48,14 @@ type Set struct {
 	Topic string
 	Count int
 	Data  []byte
+}
+
+// Recycle gives the sets' data back to the pool.
+func Recycle(sets []Set) {
+	for i := range sets {
+		bytepool.Put(sets[i].Data)
+		sets[i].Data = nil
+	}
 }
 
 // The optional parts that follow the value, in this order.

@@ -7,6 +7,7 @@ import (
 
 	"kafka_go/buffer"
 	"kafka_go/format"
+	"kafka_go/internal/message"
 	"kafka_go/internal/stats"
 )
 
@@ -29,28 +30,30 @@ type Flush struct {
 	tag      string
 	chunk    []byte
 	deadline time.Time
-	verdict  Verdict
-	ticket   buffer.Ticket // it has a receipt if the verdict waits for Kafka
-	id       *buffer.ChunkID
-	outcome  *buffer.Outcome // nil until Kafka has answered, or time is up
+	ticket   ticket
+	// turnedAway is set if some records found no room.
+	turnedAway bool
+	id         *chunkID
+	// outcome is nil until Kafka has answered, or time is up.
+	outcome *buffer.Outcome
 }
 
 const largeChunk = 256 << 10
 
 // Begin formats and queues a chunk, or finds its records queued by an earlier try.
 func (p *Pipeline) Begin(tag string, chunk []byte) *Flush {
-	f := &Flush{pipeline: p, tag: tag, chunk: chunk, deadline: time.Now().Add(p.settings.FlushTimeout)}
+	f := &Flush{pipeline: p, tag: tag, chunk: chunk, deadline: p.flushDeadline()}
 	if !p.settings.Enabled {
 		count := format.Count(chunk)
 		p.ledger.Add(stats.Accepted, "", "", count)
 		p.ledger.Add(stats.Dropped, "", stats.Disabled, count)
 		return f
 	}
-	if !p.tickets.Empty() {
-		var isRetry bool
-		if f.ticket, isRetry = p.tickets.Claim(f.identify()); isRetry {
-			return f
-		}
+	if !p.tickets.empty() {
+		f.ticket = p.tickets.claim(f.identify())
+	}
+	if f.ticket.wholeChunkEntered() {
+		return f
 	}
 	err := buffer.ErrFull
 	if !p.buffer.Blocked() {
@@ -60,95 +63,84 @@ func (p *Pipeline) Begin(tag string, chunk []byte) *Flush {
 		runtime.Gosched() // the writer may share this core, and should get the messages while they are in its cache
 	}
 	if errors.Is(err, buffer.ErrFull) {
-		p.ledger.Add(stats.Errors, "", stats.BufferFull, 1)
-		p.log.Warnf("the buffer is full, so Fluent Bit is asked to retry. %s", p.whyFull())
+		p.explainFullBuffer()
 	}
-	if err != nil {
-		f.verdict = Retry
-	}
+	f.turnedAway = err != nil
 	return f
 }
 
-func (f *Flush) enqueue() (err error) {
-	p := f.pipeline
+func (f *Flush) enqueue() error {
+	p, t := f.pipeline, &f.ticket
 	result := p.formatter.Format(f.tag, f.chunk)
-	if len(result.Sets) > 0 {
-		if f.ticket.Receipt, err = p.buffer.Put(result.Sets, f.deadline, p.settings.WaitForDelivery); err != nil {
-			return err
-		}
+	sets := t.stillToEnter(result.Sets)
+	if t.receipt == nil && p.settings.WaitForDelivery {
+		t.receipt = p.buffer.NewReceipt()
 	}
-	for kind, count := range result.Fallbacks {
-		if count > 0 {
-			p.noteFallback(format.Fallback(kind), count)
-		}
+	leftOut, err := p.buffer.Offer(sets, f.deadline, t.receipt)
+	defer message.Recycle(leftOut)
+	if err != nil && len(leftOut) == len(sets) {
+		return err
 	}
-	if result.Damage != nil {
-		p.ledger.Add(stats.Errors, "", "damaged_chunk", 1)
-		p.log.Errorf("tag %.200q: %v; the records before that are sent", f.tag, result.Damage)
-		f.ticket.Damaged = true
+	if !t.entered {
+		p.noteFormatting(f.tag, &result)
 	}
-	return nil
+	t.entered, t.damaged, t.leftOut = true, result.Damage != nil, digestsOf(leftOut)
+	return err
 }
 
-func (p *Pipeline) noteFallback(kind format.Fallback, count int) {
-	p.ledger.Add(stats.Fallbacks, "", kind.Reason(), count)
-	switch kind {
-	case format.TopicLimit:
-		p.log.Warnf("records name more topics than max_topics, so some go to %s", p.settings.Format.FallbackTopic)
-	case format.TopicIllegal, format.TopicNotAllowed:
-		p.log.Warnf("some records go to %s: %s", p.settings.Format.FallbackTopic, kind.Reason())
-	default:
-		p.log.Debugf("some records took a fallback: %s", kind.Reason())
-	}
-}
-
-func (p *Pipeline) whyFull() string {
-	if records, _ := p.buffer.Pending(); records == 0 && p.buffer.Durable() {
-		return "It holds only dead letters or damaged blocks: drain or remove those from buffer_dir"
-	}
-	return "If Kafka is healthy, raise buffer_size"
-}
-
-func (f *Flush) identify() buffer.ChunkID {
+func (f *Flush) identify() chunkID {
 	if f.id == nil {
-		f.id = new(buffer.Identify(f.tag, f.chunk))
+		f.id = new(identify(f.tag, f.chunk))
 	}
 	return *f.id
 }
 
 // Waits reports whether the verdict depends on Kafka's answer.
-func (f *Flush) Waits() bool { return f.ticket.Receipt != nil }
+func (f *Flush) Waits() bool { return !f.turnedAway && f.ticket.receipt != nil }
 
 // Notify, for a flush that Waits, calls ready once from any goroutine. Then either the chunk is
 // safe, or Verdict says without blocking what else it is.
 func (f *Flush) Notify(ready func(safe bool)) {
-	f.ticket.Receipt.Watch(f.deadline, func(outcome buffer.Outcome) {
+	f.ticket.receipt.Watch(f.deadline, func(outcome buffer.Outcome) {
 		f.outcome = &outcome
-		ready(outcome == buffer.Safe && !f.ticket.Damaged)
+		ready(outcome == buffer.Safe && !f.ticket.damaged)
 	})
 }
 
 // Verdict waits for the answer, for at most flush_timeout from Begin. Call it once.
 func (f *Flush) Verdict() Verdict {
-	if f.Waits() {
-		if f.outcome == nil {
-			answered := make(chan struct{})
-			f.pipeline.writer.Hurry()
-			f.Notify(func(bool) { close(answered) })
-			<-answered
+	outcome := f.await()
+	switch {
+	case outcome == buffer.Pending:
+		if f.ticket.entered {
+			f.pipeline.tickets.leave(f.identify(), f.ticket)
 		}
-		switch *f.outcome {
-		case buffer.Pending:
-			f.pipeline.tickets.Leave(f.identify(), f.ticket)
-			return Retry
-		case buffer.Failed:
-			return Failed
-		}
-	}
-	if f.ticket.Damaged {
+		return Retry
+	case outcome == buffer.Failed || f.ticket.damaged:
 		return Failed
+	default:
+		return Safe
 	}
-	return f.verdict
+}
+
+func (f *Flush) await() buffer.Outcome {
+	switch {
+	case f.turnedAway:
+		return buffer.Pending
+	case !f.Waits():
+		return buffer.Safe
+	case f.outcome == nil && f.pipeline.stopping():
+		return buffer.Pending // Fluent Bit no longer listens, and Close delivers what is queued.
+	case f.outcome == nil:
+		answered := make(chan struct{})
+		f.pipeline.writer.Hurry()
+		f.Notify(func(bool) { close(answered) })
+		<-answered
+	}
+	if *f.outcome == buffer.Pending {
+		f.pipeline.explainUnanswered(f.ticket.receipt)
+	}
+	return *f.outcome
 }
 
 // So many queued bytes, or waiting flushes, keep the writer busy. More would only cost memory: each flush has a stack in the host.
@@ -157,5 +149,5 @@ const overlapBytes, overlapFlushes = 6 << 20, 256
 // HasSlack reports whether it would help to begin another flush while one waits.
 func (p *Pipeline) HasSlack() bool {
 	_, bytes := p.buffer.Pending()
-	return bytes < min(overlapBytes, p.settings.Buffer.Size/2) && p.buffer.Watched() < overlapFlushes
+	return !p.stopping() && bytes < min(overlapBytes, p.settings.Buffer.Size/2) && p.buffer.Watched() < overlapFlushes
 }

@@ -19,6 +19,14 @@ import (
 
 type keys = rig.Keys
 
+// need stops the test unless a claim about got holds.
+func need[T any](t testing.TB, holds bool, claim string, got T) {
+	t.Helper()
+	if !holds {
+		t.Fatalf("want %s; got %+v", claim, got)
+	}
+}
+
 func equal[T comparable](t testing.TB, got, want T) {
 	t.Helper()
 	if got != want {
@@ -42,6 +50,9 @@ func start(t *testing.T, cluster *rig.Cluster, given keys) *output {
 		"brokers": cluster.Brokers(), "topic": "logs", "backoff_init": "5ms", "backoff_max": "100ms", "check_on_start": "off",
 		"shutdown_timeout": "200ms", "flush_timeout": "1m",
 	}.With(given)
+	if given["topics"] != "" {
+		delete(given, "topic")
+	}
 	s, err := settings.Load(settings.Section{Get: func(key string) string { return given[key] }})
 	rig.Check(t, err)
 	o := &output{t: t}
@@ -120,6 +131,11 @@ func refuseContent(cluster *rig.Cluster, topic, text string) *kfake.FaultHandle 
 	return cluster.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Topic: topic, Err: kerr.InvalidRecord, Count: -1, When: func(request kmsg.Request) bool {
 		return strings.Contains(string(request.AppendTo(nil)), text)
 	}})
+}
+
+// produceFault answers a topic's produce requests with an error until it is removed.
+func produceFault(cluster *rig.Cluster, topic string, code *kerr.Error) *kfake.FaultHandle {
+	return cluster.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Topic: topic, Err: code, Count: -1})
 }
 
 // inBothModes runs a test with the buffer in memory and on disk.

@@ -22,6 +22,7 @@ var counters = [stats.Counters]Metric{
 	stats.SentBytes:    {Name: "delivered_bytes_total", Help: "Bytes of acknowledged batches, after compression.", Labels: byTopic},
 	stats.Retries:      {Name: "retries_total", Help: "Batches sent again.", Labels: byTopic},
 	stats.Resized:      {Name: "oversize_records_total", Help: "Records delivered split or truncated.", Labels: byTopic},
+	stats.Diverted:     {Name: "diverted_records_total", Help: "Records delivered to fallback_topic because their topic is missing or denied.", Labels: byTopicAndReason},
 	stats.Fallbacks:    {Name: "fallbacks_total", Help: "Times that a record lacked what a setting asked of it.", Labels: []string{"reason"}},
 	stats.Errors:       {Name: "errors_total", Help: "Failures that held records up.", Labels: []string{"cause"}},
 }
@@ -32,6 +33,7 @@ var (
 	bufferLimit    = Metric{"buffer_limit_bytes", "buffer_size.", nil, true}
 	oldestPending  = Metric{"oldest_pending_seconds", "How long the oldest record in the buffer has waited.", nil, true}
 	stalledTopics  = Metric{"stalled_topics", "Topics that are failing with records waiting.", nil, true}
+	stalledBy      = Metric{"stalled", "1 while a topic's records wait for this cause.", []string{"topic", "cause"}, true}
 
 	// LatencyMetric is the histogram in Status.Latency.
 	LatencyMetric = Metric{Name: "delivery_latency_seconds", Help: "Time from acceptance to Kafka's acknowledgement."}
@@ -39,7 +41,7 @@ var (
 
 // Metrics lists the counters and gauges.
 func Metrics() []*Metric {
-	all := []*Metric{&pendingRecords, &bufferBytes, &bufferLimit, &oldestPending, &stalledTopics}
+	all := []*Metric{&pendingRecords, &bufferBytes, &bufferLimit, &oldestPending, &stalledTopics, &stalledBy}
 	for i := range counters {
 		all = append(all, &counters[i])
 	}
@@ -70,6 +72,13 @@ func (s Status) EachSample(visit func(metric *Metric, labels []string, value flo
 	}
 	for name, records := range pending {
 		visit(&pendingRecords, []string{name}, float64(records))
+	}
+	for stall, lasts := range s.Stalls {
+		value := 0.0
+		if lasts {
+			value = 1
+		}
+		visit(&stalledBy, []string{stall.Topic, string(stall.Cause)}, value)
 	}
 	visit(&bufferBytes, nil, float64(s.Buffer.Bytes))
 	visit(&bufferLimit, nil, float64(s.Buffer.Limit))

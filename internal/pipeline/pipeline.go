@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"kafka_go/buffer"
 	"kafka_go/format"
@@ -24,7 +26,10 @@ type Pipeline struct {
 	formatter *format.Formatter
 	buffer    *buffer.Buffer
 	writer    *kafka.Writer
-	tickets   buffer.Tickets
+	tickets   tickets
+	stalls    stallHistory
+	// stopBy is when shutdown_timeout ends. It is nil until the shutdown begins.
+	stopBy atomic.Pointer[time.Time]
 
 	stopCheck context.CancelFunc
 	check     sync.WaitGroup
@@ -51,7 +56,7 @@ func Start(s *settings.Settings, log *logs.Logger) (*Pipeline, error) {
 	if records, _ := p.buffer.Pending(); records > 0 {
 		log.Infof("buffer_dir holds %d records from an earlier run; they are sent first", records)
 	}
-	if p.writer, err = kafka.Start(s.Kafka, p.buffer, p.ledger, log); err != nil {
+	if p.writer, err = kafka.Start(s.SendingConfig(p.formatter), p.buffer, p.ledger, log); err != nil {
 		return nil, errors.Join(err, p.buffer.Close())
 	}
 	if s.CheckOnStart == settings.CheckWarn {
@@ -88,31 +93,4 @@ func (p *Pipeline) runCheck(ctx context.Context, level logs.Level) (passed bool)
 		p.log.Infof("start-up check passed for %s", strings.Join(p.settings.Kafka.Brokers, ", "))
 	}
 	return passed
-}
-
-// Close delivers for up to shutdown_timeout, says what is left, and releases everything.
-func (p *Pipeline) Close() {
-	if p.buffer == nil {
-		return
-	}
-	p.stopCheck()
-	p.writer.Close(p.settings.ShutdownTimeout)
-	p.check.Wait()
-	p.buffer.Commit()
-	left := p.Status()
-	if err := p.buffer.Close(); err != nil {
-		p.log.Warnf("buffer_dir: %v", err)
-	}
-	switch {
-	case left.Buffer.Records == 0:
-	case p.buffer.Durable():
-		p.log.Warnf("%d records (%s) are not delivered; they stay in %s for the next start",
-			left.Buffer.Records, left.pendingByTopic(), p.settings.Buffer.Dir)
-	case p.settings.WaitForDelivery:
-		p.log.Errorf("%d records (%s) are not delivered. None was reported safe: with storage.type filesystem "+
-			"Fluent Bit sends them again at the next start, and otherwise they are lost", left.Buffer.Records, left.pendingByTopic())
-	default:
-		p.log.Errorf("%d records (%s) are not delivered, and are lost. Set buffer_dir to keep them", left.Buffer.Records, left.pendingByTopic())
-	}
-	p.log.Infof("stopped: %s", p.Status())
 }

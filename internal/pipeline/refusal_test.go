@@ -1,16 +1,24 @@
 package pipeline_test
 
 import (
+	"crypto/rand"
+	"encoding/binary"
 	"encoding/json"
 	"fmt"
+	"hash/crc32"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"kafka_go/buffer"
+	"kafka_go/internal/message"
 	"kafka_go/internal/pipeline"
 	"kafka_go/internal/stats"
 	"kafka_go/test/rig"
@@ -141,6 +149,106 @@ func TestOversizeAgainstALearntLimit(t *testing.T) {
 			equal(t, joined.String() == large, policy == "split")
 			equal(t, others == 1, policy == "truncate")
 			equal(t, o.count(stats.Dropped, "logs", stats.Oversize) == 1, policy == "drop")
+		})
+	}
+}
+
+// refusedChunk makes records that refuseContent's topic refuses.
+func refusedChunk(first, end int) []byte {
+	var records []string
+	for n := first; n < end; n++ {
+		records = append(records, fmt.Sprintf(`{"n":%d,"log":"poison %s"}`, n, strings.Repeat("x", 20_000)))
+	}
+	return rig.Chunk(records...)
+}
+
+func TestBufferFullOfRefusedRecordsStillTakesGoodOnes(t *testing.T) {
+	for _, c := range []struct {
+		name   string
+		given  keys
+		chunks int // of 200 KB
+	}{
+		{"with nowhere for dead letters", nil, 5},
+		{"with a dead-letter topic", keys{"dead_letter_topic": "dead"}, 60},
+		{"with a dead-letter file", keys{"buffer_dir": t.TempDir(), "buffer_sync": "off"}, 60},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			cluster := clusterWith(t, 1, 1, "logs", "dead")
+			refuseContent(cluster, "logs", "poison")
+			o := start(t, cluster, c.given.With(keys{"buffer_size": "300K", "wait_for_delivery": "off"}))
+			for i := range c.chunks {
+				o.persist(refusedChunk(i*10, (i+1)*10))
+			}
+			equal(t, o.Status().Total(stats.Dropped), 0)
+			equal(t, o.persist(rig.Numbered(0, 40)), pipeline.Safe)
+			o.awaitPending(0)
+			equal(t, cluster.Audit(t, "logs", 40), rig.Audit{})
+			if c.given != nil {
+				equal(t, o.count(stats.DeadLettered, "logs", stats.Invalid), int64(c.chunks*10))
+			}
+		})
+	}
+}
+
+func TestRefusedRecordsDoNotHoldFluentBitsChunkForEver(t *testing.T) {
+	cluster := clusterWith(t, 1, 1, "logs", "dead")
+	refuseContent(cluster, "logs", "poison")
+	o := start(t, cluster, keys{"dead_letter_topic": "dead", "topic_wait": "100ms"})
+	equal(t, o.persist(refusedChunk(0, 3)), pipeline.Safe)
+	equal(t, cluster.Count(t, "dead"), 3)
+}
+
+func TestOnlyARefusedRecordIsShrunk(t *testing.T) {
+	cluster := clusterWith(t, 1, 1, "logs")
+	// The topic judges a batch by its size once decompressed, as one with another compression.type does.
+	cluster.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Err: kerr.MessageTooLarge, Count: -1, When: func(r kmsg.Request) bool {
+		records, err := kgo.DefaultDecompressor().Decompress(firstBatch(r).Records, kgo.CodecZstd)
+		return err != nil || len(records) > 50_000
+	}})
+	o := start(t, cluster, keys{"compression": "zstd", "on_oversize": "drop"})
+	equal(t, o.persist(rig.Chunk(`{"log":"`+strings.Repeat("a", 200_000)+`"}`)), pipeline.Safe)
+	for n := range 20 {
+		equal(t, o.persist(rig.Chunk(fmt.Sprintf(`{"n":%d,"log":"%s"}`, n, rand.Text()+rand.Text()+rand.Text()))), pipeline.Safe)
+	}
+	equal(t, cluster.Audit(t, "logs", 20), rig.Audit{})
+	equal(t, o.count(stats.Dropped, "logs", stats.Oversize), 1)
+}
+
+// acceptInTheFuture leaves records in a disk buffer as a run would whose clock was a day ahead.
+func acceptInTheFuture(t *testing.T, dir string, messages ...message.Message) {
+	set := message.Set{Topic: "logs"}
+	for i := range messages {
+		set.Add(&messages[i])
+	}
+	le, table := binary.LittleEndian, crc32.MakeTable(crc32.Castagnoli)
+	block := le.AppendUint32(le.AppendUint32([]byte("KGB1"), uint32(set.Count)), uint32(len(set.Data)))
+	block = le.AppendUint32(le.AppendUint64(block, uint64(time.Now().Add(24*time.Hour).UnixNano())), crc32.Checksum(set.Data, table))
+	block = append(block, "\x04logs"...)
+	block = append(le.AppendUint32(block, crc32.Checksum(block, table)), make([]byte, 4+(set.Count+7)/8+4)...)
+	rig.WriteFile(t, dir, "00000001-00000000.seg", string(append(block, set.Data...)))
+}
+
+func TestDeadLetterRulesIgnoreTheClock(t *testing.T) {
+	poison := message.Message{Value: []byte("poison"), Partition: message.AnyPartition}
+	for reason, c := range map[stats.Reason]struct {
+		record message.Message
+		given  keys
+	}{
+		stats.Invalid:         {poison, nil},
+		stats.NoSuchPartition: {message.Message{Value: []byte("far"), Partition: 9}, nil},
+		stats.MaxAttempts:     {message.Message{Value: []byte("unlucky"), Partition: 1}, keys{"max_attempts": "2"}},
+	} {
+		t.Run(string(reason), func(t *testing.T) {
+			cluster, dir := clusterWith(t, 1, 2, "logs"), t.TempDir()
+			refuseContent(cluster, "logs", "poison")
+			if reason == stats.MaxAttempts {
+				refuse(cluster, kerr.NotEnoughReplicas, -1, 1)
+			}
+			acceptInTheFuture(t, dir, c.record)
+			o := start(t, cluster, c.given.With(keys{"buffer_dir": dir, "partition_id_field": "n"}))
+			o.flush(rig.Numbered(0, 1))
+			o.awaitPending(0)
+			equal(t, o.count(stats.DeadLettered, "logs", reason), 1)
 		})
 	}
 }

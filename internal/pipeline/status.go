@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"kafka_go/buffer"
@@ -15,6 +16,36 @@ import (
 type Status struct {
 	stats.Snapshot
 	Buffer buffer.State
+	// Stalls has every stall seen so far, since a series cannot be removed, and whether it lasts.
+	Stalls map[Stall]bool
+}
+
+// Stall is a topic whose records wait, and why.
+type Stall struct {
+	Topic string
+	Cause stats.Reason
+}
+
+// stallHistory remembers the stalls that a status has shown.
+type stallHistory struct {
+	mu   sync.Mutex
+	seen map[Stall]bool
+}
+
+func (h *stallHistory) update(state buffer.State, ledger *stats.Ledger) map[Stall]bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	stalls := make(map[Stall]bool, len(h.seen))
+	for stall := range h.seen {
+		stalls[stall] = false
+	}
+	for name, topic := range state.Topics {
+		if topic.Cause != "" {
+			stalls[Stall{ledger.Label(name), topic.Cause}] = true
+		}
+	}
+	h.seen = stalls
+	return stalls
 }
 
 // Status takes a snapshot.
@@ -22,6 +53,7 @@ func (p *Pipeline) Status() Status {
 	status := Status{Snapshot: p.ledger.Snapshot()}
 	if p.buffer != nil {
 		status.Buffer = p.buffer.State()
+		status.Stalls = p.stalls.update(status.Buffer, p.ledger)
 	}
 	return status
 }
@@ -39,7 +71,7 @@ func (s Status) OldestAge() (age time.Duration) {
 // StalledTopics counts the topics that are failing with records waiting.
 func (s Status) StalledTopics() (stalled int) {
 	for _, topic := range s.Buffer.Topics {
-		if topic.Stalled {
+		if topic.Cause != "" {
 			stalled++
 		}
 	}
@@ -52,10 +84,10 @@ func (s Status) String() string {
 	if s.Latency.Count > 0 {
 		latency = s.Latency.Seconds / float64(s.Latency.Count)
 	}
-	return fmt.Sprintf("accepted=%d delivered=%d pending=%d dead_lettered=%d dropped=%d sent_bytes=%d retries=%d errors=%d "+
+	return fmt.Sprintf("accepted=%d delivered=%d pending=%d dead_lettered=%d dropped=%d diverted=%d sent_bytes=%d retries=%d errors=%d "+
 		"buffer_bytes=%d oldest_pending_seconds=%.0f mean_latency_seconds=%.3f",
 		s.Total(stats.Accepted), s.Total(stats.Delivered), s.Buffer.Records, s.Total(stats.DeadLettered), s.Total(stats.Dropped),
-		s.Total(stats.SentBytes), s.Total(stats.Retries), s.Total(stats.Errors), s.Buffer.Bytes, s.OldestAge().Seconds(), latency)
+		s.Total(stats.Diverted), s.Total(stats.SentBytes), s.Total(stats.Retries), s.Total(stats.Errors), s.Buffer.Bytes, s.OldestAge().Seconds(), latency)
 }
 
 func (s Status) pendingByTopic() string {

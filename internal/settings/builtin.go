@@ -108,6 +108,7 @@ func (d *draft) translateTopics() {
 		d.reject("topics", "want a list of topic names")
 		return
 	}
+	d.assume("auto_create_topics", "on")
 	if !d.given("topic_key") {
 		d.translate("topics", "topic", escapeTemplate(topics[0]))
 		return

@@ -99,10 +99,11 @@ func (d *draft) routingSettings() []setting {
 	f, k := &d.Format, &d.Kafka
 	return []setting{
 		{"topic", "", parsed(&f.Topics, "a list of templates", format.ParseTemplates), "Each topic gets the record once. Required, unless `url` has a path."},
-		{"fallback_topic", "", topicName(&f.FallbackTopic), "Takes records whose topic is unresolved, illegal, not allowed or past `max_topics`. Required if `topic` reads the record or the tag."},
+		{"fallback_topic", "", topicName(&f.FallbackTopic), "Takes records whose topic is unresolved, illegal, not allowed, past `max_topics`, or unusable for `topic_wait`. Required if `topic` reads the record or the tag."},
 		{"allowed_topics", "", parsed(&f.AllowedTopics, "a list of globs", parseGlobs), "What a topic taken from a record must match. A name that starts with `__` never does."},
 		{"max_topics", "1000", integer(&f.MaxTopics, 1, 100_000), "How many topics taken from records may be in use. One that is idle for ten minutes gives up its place."},
-		{"auto_create_topics", "on", boolean(&k.AutoCreateTopics), "Lets the broker create a missing topic, if it is set to."},
+		{"topic_wait", "30s", durationOrOff(&k.TopicWait), "How long a topic named by a record or tag may be missing or denied before its records go to `fallback_topic`."},
+		{"auto_create_topics", "", boolean(&k.AutoCreateTopics), "Whether to ask the broker to create a missing topic. Unset, it is asked for one that the configuration or the tag names, or that matches `allowed_topics`."},
 		{"key", "", parsed(&f.Key, "a template", format.ParseTemplate), "The message's key. If it is unresolved, there is none."},
 		{"key_field", "", parsed(&d.keyField, "a path", format.ParsePath), "A field to use as the key."},
 		{"headers", "", parsed(&f.Headers, "a list of name=template", format.ParsePairs).hidden(never), "Headers for every message. A name may repeat."},
@@ -149,11 +150,11 @@ func (d *draft) sendingSettings() []setting {
 	k := &d.Kafka
 	return []setting{
 		{"required_acks", "all", choice(&k.Acks, is[int16](kafka.AllReplicas, "all", "-1"), is[int16](1, "1"), is[int16](0, "0")), "Whose acknowledgement counts as delivered. 1 and 0 turn idempotence off."},
-		{"idempotence", "on", boolean(&k.Idempotent), "Lets the broker discard a batch that it is sent twice."},
+		{"idempotence", "on", boolean(&k.Idempotent), "Lets the broker discard a batch that it is sent twice. A topic whose message format is too old for it is sent without, unless this is set."},
 		{"compression", "none", choice(&k.Codec, is(kafka.Uncompressed, "none", "off"), is(kafka.Gzip, "gzip"), is(kafka.Snappy, "snappy"), is(kafka.LZ4, "lz4"), is(kafka.Zstd, "zstd")), "The codec."},
 		{"compression_level", "", integer(&k.CompressionLevel, 1, kafka.Zstd.MaxLevel()), "Up to 9 for gzip and lz4, and 22 for zstd. The defaults favour CPU."},
 		{"batch_size", "10000", integer(&k.BatchRecords, 1, 1_000_000), "The most records in a batch."},
-		{"batch_bytes", "1000000", size(&k.BatchBytes, 1000, 1<<30), "The most bytes in a batch, before compression. A larger record goes alone."},
+		{"batch_bytes", "1000000", size(&k.BatchBytes, 1000, 1<<30), "The most bytes in a batch, before compression. Unset, it is at most `max_message_bytes`. A larger record goes alone."},
 		{"batch_timeout", "5ms", duration(&k.Linger, 0), "How long a batch waits to fill. Records that a flush is waiting for do not linger, beyond a millisecond in a burst of tiny chunks."},
 		{"max_message_bytes", "1000000", size(&k.MaxMessageBytes, 512, 1<<30), "The largest message, with its key, headers and about 100 bytes of framing. A topic's lower limit is learnt from its refusals."},
 		{"on_oversize", "split", words(&d.oversize, "split", "truncate", "drop"), "What becomes of a larger one."},

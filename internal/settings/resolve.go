@@ -52,6 +52,9 @@ func (d *draft) resolveTopics() {
 		if err := message.CheckTopic(name); err != nil {
 			d.reject(key, fmt.Sprintf("%.120q cannot be a topic: %v", name, err))
 		}
+		if constant {
+			d.Kafka.FixedTopics = append(d.Kafka.FixedTopics, name)
+		}
 		if constant && name == d.Kafka.DeadLetterTopic {
 			d.reject("dead_letter_topic", "it is the topic that would have refused the records; choose another")
 		}
@@ -63,7 +66,9 @@ func (d *draft) resolveTopics() {
 		d.warn(unused, "it has no effect, because topic is the same for every record")
 		f.FallbackTopic, f.AllowedTopics = "", nil
 	}
-	d.Buffer.ManyTopics = dynamic || len(f.Topics) > 1
+	d.Kafka.FallbackTopic = f.FallbackTopic
+	d.Kafka.FixedTopics = append(d.Kafka.FixedTopics, f.FallbackTopic, d.Kafka.DeadLetterTopic)
+	d.Buffer.ManyTopics = dynamic || len(f.Topics) > 1 || d.Kafka.DeadLetterTopic != ""
 }
 
 // formatsUsing lists the settings that only some formats read.
@@ -128,6 +133,14 @@ func (d *draft) resolveSending() {
 		if k.Idempotent = false; k.Acks == 0 {
 			d.warn("required_acks", "with 0, a record counts as delivered once it is written to the socket, and a refusal goes unseen")
 		}
+	}
+	k.NeedsIdempotence = k.Idempotent && d.given("idempotence")
+	if !d.given("auto_create_topics") {
+		k.AutoCreateTopics, d.limitTopicCreation = true, true
+	}
+	// A broker's limit is on the batch. librdkafka's message.max.bytes caps its batch.size too.
+	if !d.given("batch_bytes") || d.origins["max_message_bytes"] != "" {
+		k.BatchBytes = min(k.BatchBytes, k.MaxMessageBytes)
 	}
 	if most := k.Codec.MaxLevel(); k.CompressionLevel > most && !d.rejected["compression"] {
 		if most == 0 {

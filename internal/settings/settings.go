@@ -35,6 +35,11 @@ type Settings struct {
 	Buffer buffer.Config
 	Kafka  kafka.Config
 
+	Identity Identity
+
+	// limitTopicCreation is set if a topic that only a record's text names is not to be created.
+	limitTopicCreation bool
+
 	Enabled         bool
 	CheckOnStart    StartCheck
 	WaitForDelivery bool
@@ -44,6 +49,13 @@ type Settings struct {
 
 	// Warnings name settings that have no effect, or a surprising one.
 	Warnings []string
+}
+
+// Identity is what an output is known by across a reload.
+type Identity struct {
+	// Alias is forwarder_name or the section's Alias. It is empty if there is neither.
+	Alias          string
+	Topic, Brokers string
 }
 
 // Section is the source of one output's settings.
@@ -109,6 +121,7 @@ func Load(section Section) (*Settings, error) {
 	}
 	if d.Enabled && !section.NoConnection {
 		d.resolveConnection()
+		d.Identity.Brokers = strings.Join(slices.Sorted(slices.Values(d.Kafka.Brokers)), ",")
 	}
 	if len(d.problems) > 0 {
 		return nil, d.problems
@@ -156,6 +169,24 @@ func (d *draft) resolveIdentity() {
 	id.Hostname, _ = os.Hostname() // cannot fail on Linux
 	id.ForwarderName = cmp.Or(id.ForwarderName, d.section.Name)
 	id.ForwarderID = cmp.Or(id.ForwarderID, fmt.Sprintf("%s-%d", id.Hostname, d.section.Number))
+	d.Identity.Topic = cmp.Or(d.values["topic"], d.url.topic) + " " + d.values["topics"]
+	if !instanceName.MatchString(id.ForwarderName) {
+		d.Identity.Alias = id.ForwarderName
+	}
+}
+
+// instanceName is what Fluent Bit calls an output that has no alias.
+var instanceName = regexp.MustCompile(`^` + PluginName + `\.\d+$`)
+
+// SendingConfig returns the writer's configuration. The formatter knows who has named a topic.
+func (s *Settings) SendingConfig(formatter *format.Formatter) kafka.Config {
+	sending := s.Kafka
+	if s.limitTopicCreation {
+		sending.MayCreate = func(topic string) bool {
+			return slices.Contains(s.Kafka.FixedTopics, topic) || topic == s.Kafka.DeadLetterTopic || formatter.VouchesFor(topic)
+		}
+	}
+	return sending
 }
 
 // KnownTopics lists the topics that can be named without a record.

@@ -118,6 +118,21 @@ func duration(into *time.Duration, least time.Duration) value {
 	return v
 }
 
+// durationOrOff gives a negative duration for off.
+func durationOrOff(into *time.Duration) value {
+	v := duration(into, 0)
+	return value{allowed: v.allowed + ", or off", parse: func(text string) error {
+		if on, isSwitch := ParseBool(text); isSwitch && !on {
+			*into = -1
+			return nil
+		}
+		if err := v.parse(text); err != nil {
+			return fmt.Errorf("%w, or off", err)
+		}
+		return nil
+	}}
+}
+
 // option is one value of a choice. Its first name is the documented one.
 type option[T any] struct {
 	names []string

@@ -1,6 +1,7 @@
 // Package stats keeps one output's counters.
 //
-// For each topic, accepted = delivered + pending + dead-lettered + dropped.
+// For each topic, accepted = delivered + pending + dead-lettered + dropped + diverted. A diverted
+// record is counted as delivered under fallback_topic.
 package stats
 
 import (
@@ -23,6 +24,7 @@ const (
 	Retries
 	Fallbacks
 	Resized
+	Diverted
 	Errors
 	Counters // how many there are
 )
@@ -43,6 +45,15 @@ const (
 	MaxAttempts     Reason = "max_attempts"
 	TooDeep         Reason = "too_deep"
 )
+
+// Why a record was moved to fallback_topic after it had been accepted.
+const (
+	TopicMissing Reason = "topic_missing"
+	TopicDenied  Reason = "topic_denied"
+)
+
+// Slow is why records wait when nothing has failed, but flush_timeout has passed.
+const Slow Reason = "slow"
 
 // Series identifies one count. Topic and Reason are empty where they do not apply.
 type Series struct {
@@ -82,13 +93,24 @@ func NewLedger(maxTopics int) *Ledger {
 func (l *Ledger) Add(counter Counter, topic string, reason Reason, n int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.counts[Series{counter, l.label(topic), reason}] += int64(n)
+}
+
+// Label returns the name that a topic is counted under.
+func (l *Ledger) Label(topic string) string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.label(topic)
+}
+
+func (l *Ledger) label(topic string) string {
 	if !l.topics[topic] {
 		if len(l.topics) > l.maxTopics {
 			topic = OtherTopics
 		}
 		l.topics[topic] = true
 	}
-	l.counts[Series{counter, topic, reason}] += int64(n)
+	return topic
 }
 
 // Observe records that n records took this long to be acknowledged.

@@ -1,0 +1,68 @@
+package pipeline
+
+import (
+	"fmt"
+
+	"kafka_go/buffer"
+	"kafka_go/format"
+	"kafka_go/internal/stats"
+)
+
+// Every retry, and every record that was not sent as configured, is counted and explained here.
+
+func (p *Pipeline) noteFormatting(tag string, result *format.Result) {
+	for kind, count := range result.Fallbacks {
+		if count > 0 {
+			p.noteFallback(format.Fallback(kind), count)
+		}
+	}
+	if result.Damage != nil {
+		p.ledger.Add(stats.Errors, "", "damaged_chunk", 1)
+		p.log.Errorf("tag %.200q: %v; the records before that are sent", tag, result.Damage)
+	}
+}
+
+func (p *Pipeline) noteFallback(kind format.Fallback, count int) {
+	p.ledger.Add(stats.Fallbacks, "", kind.Reason(), count)
+	switch kind {
+	case format.TopicLimit:
+		p.log.Warnf("records name more topics than max_topics, so some go to %s", p.settings.Format.FallbackTopic)
+	case format.TopicIllegal, format.TopicNotAllowed:
+		p.log.Warnf("some records go to %s: %s", p.settings.Format.FallbackTopic, kind.Reason())
+	default:
+		p.log.Debugf("some records took a fallback: %s", kind.Reason())
+	}
+}
+
+func (p *Pipeline) explainFullBuffer() {
+	p.ledger.Add(stats.Errors, "", stats.BufferFull, 1)
+	p.log.Warnf("the buffer is full, so Fluent Bit is asked to retry. %s", whyFull(p.buffer.State()))
+}
+
+func whyFull(state buffer.State) string {
+	var largestName string
+	var largest buffer.TopicState
+	for name, topic := range state.Topics {
+		failing := topic.Cause != "" && topic.Cause != stats.Slow
+		if failing && (topic.Records > largest.Records || topic.Records == largest.Records && name < largestName) {
+			largestName, largest = name, topic
+		}
+	}
+	if largestName != "" {
+		return fmt.Sprintf("Topic %s is not taking records (%s); its own warning says what to do", largestName, largest.Cause)
+	}
+	return "Kafka is taking records more slowly than they come. If that is only a burst, raise buffer_size"
+}
+
+func (p *Pipeline) explainUnanswered(receipt *buffer.Receipt) {
+	topic, cause := receipt.Holdup()
+	switch {
+	case topic == "" || p.stopping():
+	case cause == "" || cause == stats.Slow:
+		p.ledger.Add(stats.Errors, "", stats.Slow, 1)
+		p.log.Warnf("topic %s is slow to acknowledge, so Fluent Bit is asked to retry; the records stay queued. "+
+			"Unless another warning gives the cause, check the brokers' load, or raise flush_timeout", topic)
+	default:
+		p.log.Warnf("topic %s is not taking records (%s), so Fluent Bit is asked to retry; the records stay queued", topic, cause)
+	}
+}

@@ -1,0 +1,61 @@
+package pipeline
+
+import "time"
+
+// BeginShutdown starts shutdown_timeout, if it has not started yet. Fluent Bit hands its workers' queued
+// chunks over before it stops the output, and from now on those share that time instead of adding to it.
+func (p *Pipeline) BeginShutdown() {
+	if !p.stopping() {
+		p.stopBy.CompareAndSwap(nil, new(time.Now().Add(p.settings.ShutdownTimeout)))
+	}
+}
+
+func (p *Pipeline) stopping() bool { return p.stopBy.Load() != nil }
+
+func (p *Pipeline) flushDeadline() time.Time {
+	deadline := time.Now().Add(p.settings.FlushTimeout)
+	if stopBy := p.stopBy.Load(); stopBy != nil && stopBy.Before(deadline) {
+		return *stopBy
+	}
+	return deadline
+}
+
+// Close delivers for up to shutdown_timeout, says what is left, and releases everything.
+func (p *Pipeline) Close() {
+	p.stopDelivering()
+	p.release()
+}
+
+func (p *Pipeline) stopDelivering() {
+	if p.buffer == nil {
+		return
+	}
+	p.BeginShutdown()
+	p.stopCheck()
+	p.writer.Close(max(time.Until(*p.stopBy.Load()), 0))
+	p.check.Wait()
+	p.buffer.Commit()
+}
+
+func (p *Pipeline) release() {
+	if p.buffer == nil {
+		return
+	}
+	left := p.Status()
+	if err := p.buffer.Close(); err != nil {
+		p.log.Warnf("buffer_dir: %v", err)
+	}
+	switch {
+	case left.Buffer.Records == 0:
+	case p.buffer.Durable():
+		p.log.Warnf("%d records (%s) are not delivered; they stay in %s for the next start",
+			left.Buffer.Records, left.pendingByTopic(), p.settings.Buffer.Dir)
+	case p.settings.WaitForDelivery:
+		p.log.Errorf("%d records (%s) are not delivered. None was reported safe: with storage.type filesystem "+
+			"Fluent Bit sends them again at the next start, and otherwise they are lost", left.Buffer.Records, left.pendingByTopic())
+	default:
+		p.log.Errorf("%d records (%s) are not delivered, and are lost. Set buffer_dir to keep them",
+			left.Buffer.Records, left.pendingByTopic())
+	}
+	p.log.Infof("stopped: %s", p.Status())
+}
