@@ -1,11 +1,19 @@
 package format_test
 
 import (
+	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"kafka_go/internal/bytepool"
 	"kafka_go/test/workload"
 )
+
+// jsonLine is a Kubernetes record whose line is an application's JSON.
+func jsonLine(r *rand.Rand, pod, n int) string {
+	_, metadata, _ := strings.Cut(workload.Kubernetes(r, pod, n), `,"kubernetes":`)
+	return `{"log":` + marshal(workload.NestedJSON(r, pod, n)) + `,"kubernetes":` + metadata
+}
 
 // BenchmarkFormat is for profiling. The figures that count come from make bench.
 func BenchmarkFormat(b *testing.B) {
@@ -18,6 +26,8 @@ func BenchmarkFormat(b *testing.B) {
 		{"kubernetes", workload.Kubernetes, nil}, {"plain", workload.PlainLine, nil}, {"nested", workload.NestedJSON, nil},
 		{"mixed", workload.MixedPods, nil}, {"routed", workload.Kubernetes, workload.Routed}, {"mixed routed", workload.MixedPods, workload.Routed},
 		{"kubernetes flattened", workload.Kubernetes, flat}, {"nested flattened", workload.NestedJSON, flat},
+		{"json lines", jsonLine, nil}, {"json lines routed", jsonLine, workload.Routed},
+		{"json lines rewritten", jsonLine, keys{"exclude_fields": "**.roles"}},
 		{"varied", workload.VariedJSON, nil}, {"unique", workload.UniqueKeys, nil},
 		{"raw", workload.Kubernetes, keys{"format": "raw"}}, {"gelf", workload.Kubernetes, keys{"format": "gelf"}},
 		{"awkward", workload.AwkwardText(300), nil}, {"wide", workload.ManyKeys(500), nil}, {"long", workload.LongLine(10_000), nil},

@@ -43,6 +43,7 @@ type memo struct {
 	hasFiltered bool
 	member      []byte // the JSON member; empty until it is first needed
 	mayCollide  bool   // if flattened
+	repeated    int    // the bytes of keys that flattening repeated in member
 	keys        []span // in member, for GELF
 }
 

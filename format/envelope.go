@@ -31,6 +31,9 @@ func (e *encoder) appendEnvelope(dst []byte) []byte {
 	dataEnd := len(dst) - 1
 	if e.Pretty || e.EscapeHTML {
 		dst = e.restyle(dst, start)
+		if e.allowance.exceeded {
+			return dst
+		}
 		digestAt, dataAt, dataEnd = locateData(dst, start)
 	}
 	digest := sha256.Sum256(dst[dataAt:dataEnd])

@@ -2,170 +2,169 @@ package format
 
 import (
 	"encoding/binary"
-	"strings"
+	"slices"
 )
 
-// rule is one pattern of the field filter.
-type rule struct {
-	exclude  bool
-	onlyMaps bool // headers_key removes its field only if that really held headers
+// noIndex is the index of an entry in a map, which has a key instead.
+const noIndex = -1
+
+// selection is what the filter makes of one value.
+type selection struct {
+	included bool       // it stays, less what the patterns exclude inside it
+	excluded bool       // it goes, even if it is included
+	patterns []*pattern // those that may still match inside it
+	depth    int        // how many maps and arrays it lies in
 }
 
-// cursor is a rule that has matched the way so far, with the steps it has left.
-type cursor struct {
-	rule
-	steps []step
-}
+func (s *selection) keepsNothing() bool { return s.excluded || !s.included && len(s.patterns) == 0 }
 
 // filter applies include_fields, exclude_fields and the removal of headers_key. It rewrites
 // msgpack, so that every format gets the same filtered record.
 type filter struct {
-	roots       []cursor
-	includesAll bool
-	json        *jsonWriter
+	record   selection
+	metadata selection  // for event_metadata and event_group
+	lines    *lineRules // nil unless include_fields or exclude_fields is set
+	json     *jsonWriter
 
-	stack  []cursor // the live cursors of each open container, outermost first
+	stack  []*pattern // the patterns of each open container's selection, outermost first
 	fields []field
 	values []byte // the values that were rewritten for the current record
+	line   []byte // the text of the line that is being rewritten
 }
 
 func newFilter(cfg *Config, json *jsonWriter) filter {
-	f := filter{includesAll: len(cfg.Include) == 0, json: json}
-	for _, path := range cfg.Include {
-		f.roots = append(f.roots, cursor{steps: path.steps})
+	includesAll := len(cfg.Include) == 0
+	f := filter{record: selection{included: includesAll}, metadata: selection{included: includesAll}, json: json}
+	for act, paths := range [...][]*Path{include: cfg.Include, exclude: cfg.Exclude} {
+		for _, path := range paths {
+			f.record.patterns = append(f.record.patterns, compilePattern(path.steps, action(act)))
+			f.metadata.patterns = append(f.metadata.patterns, metadataPatterns(path, action(act))...)
+		}
 	}
-	for _, path := range cfg.Exclude {
-		f.roots = append(f.roots, cursor{rule{exclude: true}, path.steps})
+	if len(f.record.patterns) > 0 {
+		f.lines = f.newLineRules(cfg.LineKey)
 	}
 	if cfg.HeadersKey != nil {
-		f.roots = append(f.roots, cursor{rule{exclude: true, onlyMaps: true}, cfg.HeadersKey.steps})
+		f.record.patterns = append(f.record.patterns, compilePattern(cfg.HeadersKey.steps, excludeMap))
 	}
 	return f
 }
 
 // apply returns the fields that belong in the value. They are valid until the next call.
 func (f *filter) apply(fields []field) []field {
-	if len(f.roots) == 0 {
+	if len(f.record.patterns) == 0 {
 		return fields
 	}
 	f.fields, f.values = f.fields[:0], f.values[:0]
+	hasMessage := f.lines != nil && find(fields, messageKey) >= 0
 	for i := range fields {
-		if value := f.field(&fields[i]); len(value) > 0 {
-			f.fields = append(f.fields, fields[i])
+		from := &fields[i]
+		var value []byte
+		if f.lines != nil && f.lines.isLineName(from.name) && isText(kindOf(from.value)) {
+			value = f.filterLine(from.value, f.lines.selectionFor(from.name, hasMessage))
+		} else {
+			value = f.filterField(from)
+		}
+		if len(value) > 0 {
+			f.fields = append(f.fields, *from)
 			f.fields[len(f.fields)-1].value = value
 		}
 	}
 	return f.fields
 }
 
-// field returns what is left of a top-level field's value.
-func (f *filter) field(from *field) []byte {
+// filterField returns what is left of a top-level field's value.
+func (f *filter) filterField(from *field) []byte {
 	m := from.memo
 	if m != nil && m.hasFiltered {
 		return m.filtered
 	}
 	f.stack = f.stack[:0]
-	inner, included, excluded := f.advance(f.roots, from.name, -1, from.value, f.includesAll)
+	s := f.selectEntry(&f.record, from.name, noIndex, kindOf(from.value))
 	switch {
-	case excluded || !included && len(inner) == 0:
+	case s.keepsNothing():
 		return nil
-	case len(inner) == 0:
+	case len(s.patterns) == 0:
 		return from.value
 	case m != nil:
-		m.filtered, m.hasFiltered = f.rewrite(m.filtered[:0], from.value, inner, included), true
+		m.filtered, _ = f.rewrite(m.filtered[:0], from.value, s)
+		m.hasFiltered = !f.json.tooDeep // each record has to be flagged
 		return m.filtered
 	default:
 		start := len(f.values)
-		f.values = f.rewrite(f.values, from.value, inner, included)
+		f.values, _ = f.rewrite(f.values, from.value, s)
 		return f.values[start:]
 	}
 }
 
-// advance moves cursors past one key, or one index if that is not negative. It returns those that
-// reach further into value, and whether value is included or excluded as a whole.
-func (f *filter) advance(cursors []cursor, name []byte, index int, value []byte, included bool) (inner []cursor, in, out bool) {
-	first := len(f.stack)
-	key := viewString(name)
-	for _, c := range cursors {
-		next := &c.steps[0]
-		for joined := range max(len(next.names), 1) {
-			switch rest := c.steps[joined+1:]; {
-			case !next.matches(joined, key, index):
-			case len(rest) > 0:
-				if isContainer(kindOf(value)) && (c.exclude || !included) {
-					f.stack = append(f.stack, cursor{c.rule, rest})
+// selectEntry returns the selection for one entry of a container: the value of kind k at a key or an index.
+func (f *filter) selectEntry(outer *selection, name []byte, index int, k kind) selection {
+	first, key, included := len(f.stack), viewString(name), outer.included
+	for _, p := range outer.patterns {
+		if p.action == include && included {
+			continue
+		}
+		for i := range p.moves {
+			switch m := &p.moves[i]; {
+			case !m.matches(key, index):
+			case m.rest != nil:
+				if isContainer(k) && !slices.Contains(f.stack[first:], m.rest) {
+					f.stack = append(f.stack, m.rest)
 				}
-			case !c.exclude:
+			case p.action == include:
 				included = true
-			case !c.onlyMaps || kindOf(value) == kindMap:
-				return nil, false, true
+			case p.action == exclude || k == kindMap:
+				return selection{excluded: true}
 			}
 		}
 	}
-	return f.stack[first:], included, false
+	if len(f.stack) > first && outer.depth+1 >= maxDepth {
+		// What cannot be searched must not be sent, not even in the dead letter that the record now becomes.
+		f.json.tooDeep = true
+		return selection{excluded: true}
+	}
+	return selection{included: included, patterns: f.stack[first:], depth: outer.depth + 1}
 }
 
-func (s *step) matches(joined int, key string, index int) bool {
-	switch {
-	case s.names == nil:
-		return index >= 0 && (s.index == index || s.index == anyIndex)
-	case index >= 0:
-		return s.names[joined] == string(wildcard)
-	default:
-		return matchWildcards(s.names[joined], key)
-	}
-}
-
-func matchWildcards(pattern, key string) bool {
-	star := strings.IndexByte(pattern, wildcard)
-	if star < 0 {
-		return pattern == key
-	}
-	key, ok := strings.CutPrefix(key, pattern[:star])
-	for pattern = pattern[star+1:]; ok; pattern = pattern[star+1:] {
-		if star = strings.IndexByte(pattern, wildcard); star < 0 {
-			return strings.HasSuffix(key, pattern)
-		}
-		_, key, ok = strings.Cut(key, pattern[:star])
-	}
-	return false
-}
-
-// rewrite appends a container with only its surviving entries. It appends nothing for one that
-// was entered in search of an included field and held none.
-func (f *filter) rewrite(dst, container []byte, cursors []cursor, included bool) []byte {
+// rewrite appends the container at the start of src with only its surviving entries, and returns the rest of src.
+// It appends nothing for one that was entered in search of an included field and held none.
+func (f *filter) rewrite(dst, src []byte, s selection) (out, rest []byte) {
 	const array32, map32 = 0xdd, 0xdf
-	start, isMap := len(dst), kindOf(container) == kindMap
+	start, isMap := len(dst), kindOf(src) == kindMap
 	dst = append(dst, array32, 0, 0, 0, 0)
 	if isMap {
 		dst[start] = map32
 	}
-	count, body := header(container)
-	kept, depth := 0, len(f.stack)
+	count, rest := header(src)
+	kept, stacked := 0, len(f.stack)
 	for index := range count {
 		var key, name, value []byte
 		if isMap {
-			key, body = cut(body)
-			name, index = f.json.keyName(key), -1
+			key, rest = cut(rest)
+			name, index = f.json.keyName(key), noIndex
 		}
-		value, body = cut(body)
-		f.stack = f.stack[:depth]
-		inner, in, out := f.advance(cursors, name, index, value, included)
-		if out || !in && len(inner) == 0 {
-			continue
-		}
+		f.stack = f.stack[:stacked]
+		entry := f.selectEntry(&s, name, index, kindOf(rest))
 		before := len(dst)
-		if dst = append(dst, key...); len(inner) == 0 {
+		dst = append(dst, key...)
+		switch {
+		case entry.keepsNothing():
+			_, rest = cut(rest)
+		case len(entry.patterns) == 0:
+			value, rest = cut(rest)
 			dst = append(dst, value...)
-		} else if dst = f.rewrite(dst, value, inner, in); len(dst) == before+len(key) {
-			dst = dst[:before]
-			continue
+		default:
+			dst, rest = f.rewrite(dst, rest, entry)
 		}
-		kept++
+		if len(dst) == before+len(key) {
+			dst = dst[:before]
+		} else {
+			kept++
+		}
 	}
-	if kept == 0 && !included {
-		return dst[:start]
+	if kept == 0 && !s.included {
+		return dst[:start], rest
 	}
 	binary.BigEndian.PutUint32(dst[start+1:], uint32(kept))
-	return dst
+	return dst, rest
 }

@@ -5,16 +5,11 @@ import (
 	"strconv"
 )
 
-// maxFlatValue bounds a flattened value. Every leaf repeats the keys above it, so a small
-// record with long keys could otherwise fill all memory.
-const maxFlatValue = 64 << 20
-
 // flattener is the state for writing one record with dotted keys.
 type flattener struct {
-	start   int    // of the value in the output
-	prefix  []byte // the escaped keys above the current one, each followed by a separator
-	top     siblings
-	tooWide bool
+	start  int    // of the value in the output
+	prefix []byte // the escaped keys above the current one, each followed by a separator
+	top    siblings
 	// mayCollide is set when two paths might have given the same dotted key.
 	mayCollide bool
 	keys       []span
@@ -26,12 +21,6 @@ type siblings struct{ dotted, expanded bool }
 
 func (f *flattener) begin(top siblings) {
 	f.prefix, f.top, f.mayCollide = f.prefix[:0], top, false
-}
-
-// fits reports whether there is room for another leaf.
-func (f *flattener) fits(dst []byte) bool {
-	f.tooWide = f.tooWide || len(f.prefix) > 0 && len(dst)-f.start > maxFlatValue
-	return !f.tooWide
 }
 
 // expands reports whether the first value of src becomes several members: a map with
@@ -60,16 +49,20 @@ func (e *encoder) appendFlatField(dst []byte, object *object, name, value []byte
 		dst, _ = e.appendFlat(dst, object, &flat.top, name, value, 1)
 		return dst
 	}
-	start := len(dst)
+	start, repeated := len(dst), e.allowance.repeated
 	if len(m.member) > 0 {
+		if !e.allowance.repeat(m.repeated) {
+			return dst
+		}
 		dst = appendEscaped(append(dst, '"'), name)
 		e.json.note(object, name, start+1, start+1, len(dst))
 		flat.top.expanded, flat.mayCollide = true, flat.mayCollide || m.mayCollide
 		return append(dst[:start], m.member...)
 	}
 	dst, _ = e.appendFlat(dst, object, &flat.top, name, value, 1)
-	if !e.json.tooDeep && !flat.tooWide {
+	if !e.json.tooDeep && !e.allowance.exceeded {
 		m.member, m.mayCollide = append(m.member, dst[start:]...), flat.mayCollide || flat.top.dotted
+		m.repeated = e.allowance.repeated - repeated
 	}
 	return dst
 }
@@ -78,7 +71,7 @@ func (e *encoder) appendFlatField(dst []byte, object *object, name, value []byte
 // They all start with the entry's dotted key, so to dropRepeats they are one member.
 func (e *encoder) appendFlat(dst []byte, object *object, among *siblings, name, src []byte, depth int) (out, rest []byte) {
 	flat := &e.flat
-	if !flat.fits(dst) {
+	if !e.allowance.repeat(len(flat.prefix)) {
 		_, rest = cut(src)
 		return dst, rest
 	}
@@ -115,14 +108,14 @@ func (e *encoder) appendFlatEntries(dst, src []byte, depth int) (out, rest []byt
 		dst, body = e.appendFlat(dst, &object, &among, name, body, depth)
 	}
 	e.flat.mayCollide = e.flat.mayCollide || among.dotted && among.expanded
-	object.suspect = object.suspect && !e.flat.tooWide // its members may be missing
+	object.suspect = object.suspect && !e.allowance.exceeded // its members may be missing
 	return e.json.dropRepeats(dst, &object), body
 }
 
 // separateCollisions renames the second and later members with one key to key_2, key_3.
 func (e *encoder) separateCollisions(dst []byte) []byte {
 	flat, seen := &e.flat, &e.json.seen
-	if flat.tooWide || !flat.mayCollide && (!flat.top.dotted || !flat.top.expanded) {
+	if e.allowance.exceeded || !flat.mayCollide && (!flat.top.dotted || !flat.top.expanded) {
 		return dst
 	}
 	flat.keys = appendKeySpans(flat.keys[:0], dst, flat.start)

@@ -91,9 +91,13 @@ type encoder struct {
 	routed  reusable  // targets and message
 	varies  variation // of the work that is being watched
 
+	allowance allowance
+
 	json     jsonWriter
 	filter   filter
 	filtered []field // nil until the current record's are asked for
+	metadata eventMap
+	group    groupState
 	cast     cast
 	lookups  lookupCache
 	clock    clock
@@ -111,7 +115,10 @@ func (f *Formatter) Format(tag string, chunk []byte) Result {
 		e = f.newEncoder()
 	}
 	result := e.format(tag, chunk)
-	f.encoders.Put(e) // not deferred: an encoder that panicked is not fit for reuse
+	// An encoder is not reused if it panicked, or if an outsize message may have swollen its scratch space.
+	if e.allowance.rare == rareReserve {
+		f.encoders.Put(e)
+	}
 	return result
 }
 
@@ -126,6 +133,7 @@ func (f *Formatter) newEncoder() *encoder {
 
 func (e *encoder) format(tag string, chunk []byte) Result {
 	e.tag, e.lookups, e.routed, e.meta.leadHolds = tag, e.lookups[:0], reusable{}, reusable{}
+	e.allowance, e.group.source = newAllowance(len(chunk)), nil
 	clear(e.setOf)
 	if e.reader.reset(chunk); e.reader.shapes != nil {
 		e.reader.shapes.begin(tag, len(chunk))
@@ -153,7 +161,10 @@ func (e *encoder) finish(chunkSize int) Result {
 
 // encodeRecord adds the current record, of size bytes, to each of its topics' sets.
 func (e *encoder) encodeRecord(size, unread int) {
-	e.json.tooDeep, e.flat.tooWide, e.filtered = false, false, nil
+	e.json.tooDeep, e.filtered = false, nil
+	if e.filter.lines != nil && e.record.shape != nil && !e.lineFitsShape() {
+		e.record.shape = nil
+	}
 	if !e.routed.holdsFor(e.record) {
 		e.routed = e.watch((*encoder).route)
 	}
@@ -169,8 +180,7 @@ func (e *encoder) encodeRecord(size, unread int) {
 	}
 	room := expected + min(size, 4<<10) + 256
 	start := len(set.Data)
-	dst := e.appendValue(message.Begin(bytepool.Grow(set.Data, room)), &e.message.Flags)
-	set.Data = message.Finish(dst, start, &e.message)
+	set.Data = e.appendMessage(bytepool.Grow(set.Data, room), size)
 	set.Count++
 
 	encoded := set.Data[start:]
@@ -179,4 +189,22 @@ func (e *encoder) encodeRecord(size, unread int) {
 		other.Data = append(bytepool.Grow(other.Data, len(encoded)), encoded...)
 		other.Count++
 	}
+}
+
+// appendMessage appends the message for the current record, of size bytes, or else its dead letter.
+func (e *encoder) appendMessage(dst []byte, size int) []byte {
+	m, start := &e.message, len(dst)
+	e.allowance.begin(size, len(e.targets))
+	dst = message.Begin(dst)
+	valueAt := len(dst)
+	dst = e.appendValue(dst, &m.Flags)
+	if !e.allowance.settle(e.messageSize(len(dst) - valueAt)) {
+		return e.appendTooWide(dst[:start])
+	}
+	return message.Finish(dst, start, m)
+}
+
+// messageSize is what the current record's message takes with a value of valueSize bytes.
+func (e *encoder) messageSize(valueSize int) int {
+	return valueSize + len(e.message.Key) + len(e.message.HashKey) + len(e.message.Headers.Data)
 }

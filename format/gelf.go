@@ -29,7 +29,6 @@ func (k *GELFKeys) gelfName(name []byte) string {
 // appendGELF writes GELF 1.1 as the built-in output does: maps flatten to _a_b, arrays and
 // booleans become strings, floats have six decimals, and nulls and `id` are left out.
 func (e *encoder) appendGELF(dst []byte, fields []field) []byte {
-	e.flat.start = len(dst)
 	dst = append(dst, `{"version":"1.1",`...)
 	object := e.json.openObject()
 	var hasTime, hasMessage bool
@@ -66,8 +65,11 @@ func (e *encoder) appendGELF(dst []byte, fields []field) []byte {
 
 // appendAdditional appends the members that a field gives. With a memo, they are encoded once per chunk.
 func (e *encoder) appendAdditional(dst []byte, object *object, f *field) []byte {
-	start, m := len(dst), f.memo
-	if m != nil && len(m.member) > 0 && start-e.flat.start+len(m.member) <= maxFlatValue {
+	start, repeated, m := len(dst), e.allowance.repeated, f.memo
+	if m != nil && len(m.member) > 0 {
+		if !e.allowance.repeat(m.repeated) {
+			return dst
+		}
 		for _, key := range m.keys {
 			e.json.note(object, m.member[key.start:key.end], start+key.start, start+key.start, start+key.end)
 		}
@@ -75,8 +77,8 @@ func (e *encoder) appendAdditional(dst []byte, object *object, f *field) []byte 
 	}
 	e.flat.prefix = e.flat.prefix[:0]
 	dst = e.appendGELFField(dst, object, f.name, f.value, 1)
-	if m != nil && !e.json.tooDeep && !e.flat.tooWide {
-		m.member = append(m.member, dst[start:]...)
+	if m != nil && !e.json.tooDeep && !e.allowance.exceeded {
+		m.member, m.repeated = append(m.member, dst[start:]...), e.allowance.repeated-repeated
 		m.keys = appendKeySpans(m.keys[:0], m.member, 0)
 	}
 	return dst
@@ -86,7 +88,7 @@ func (e *encoder) appendGELFField(dst []byte, object *object, name, value []byte
 	outer := len(e.flat.prefix)
 	e.flat.prefix = appendGELFName(append(e.flat.prefix, '_'), name)
 	switch {
-	case outer > 0 && !e.flat.fits(dst):
+	case !e.allowance.repeat(outer):
 	case kindOf(value) == kindMap && depth < maxDepth:
 		count, body := header(value)
 		for range count {

@@ -38,7 +38,7 @@ const (
 const alwaysOwned = roleSet(1<<roleSource | 1<<roleSourceType | 1<<roleHost | 1<<roleSeverityString)
 
 var (
-	nameMessage  = []byte("message")
+	nameMessage  = []byte(messageKey)
 	nameMetadata = []byte("event_metadata")
 	nameGroup    = []byte("event_group")
 )
@@ -50,6 +50,9 @@ func (e *encoder) appendNested(dst []byte) []byte {
 	var n naming
 	if e.IncludeMeta {
 		dst, n.owned = e.appendMeta(dst)
+		if e.allowance.exceeded {
+			return dst
+		}
 	} else if e.timeKey != "" && !e.cast.present.has(roleTimestamp) {
 		dst = e.appendTimestamp(dst)
 	}
@@ -96,12 +99,12 @@ func (e *encoder) appendFields(dst []byte, fields []field, n naming) []byte {
 		dst = append(e.appendRecordString(e.json.key(dst, &object, nameMessage), fields), ',')
 	}
 	if n.owned.has(roleMetadata) {
-		dst = e.appendField(dst, &object, nameMetadata, e.record.metadata, nil)
+		dst = e.appendField(dst, &object, nameMetadata, e.metadata.value, nil)
 	}
 	if n.owned.has(roleGroup) {
-		dst = e.appendField(dst, &object, nameGroup, e.record.group, nil)
+		dst = e.appendGroup(dst, &object)
 	}
-	object.suspect = object.suspect && !e.flat.tooWide // its members may be missing
+	object.suspect = object.suspect && !e.allowance.exceeded // its members may be missing
 	dst = e.json.dropRepeats(dst, &object)
 	if e.Kind == Flattened {
 		dst = e.separateCollisions(dst)
@@ -122,6 +125,9 @@ func (e *encoder) appendMeta(dst []byte) ([]byte, roleSet) {
 	if !meta.leadHolds.holdsFor(e.record) {
 		meta.leadHolds = e.watch((*encoder).renderLead)
 	}
+	if !e.allowance.check(len(meta.lead)) {
+		return dst, owned
+	}
 	meta.leadAt = len(dst)
 	dst = e.appendSeverity(append(dst, meta.lead...))
 	meta.severity = span{meta.leadAt + len(meta.lead), len(dst)}
@@ -131,11 +137,8 @@ func (e *encoder) appendMeta(dst []byte) ([]byte, roleSet) {
 		meta.timestamp = span{start, len(dst) - 1}
 		owned = owned.with(roleTimestamp)
 	}
-	if e.record.metadata != nil {
-		owned = owned.with(roleMetadata)
-	}
-	if e.record.group != nil {
-		owned = owned.with(roleGroup)
+	if e.record.metadata != nil || e.record.group != nil {
+		owned |= e.addedMaps()
 	}
 	return dst, owned
 }

@@ -16,16 +16,19 @@ const (
 	pieceOpen, pieceClose = `{"split_data":"`, `"}`
 	// smallestPiece keeps a message whose key and headers nearly fill the limit from becoming a flood.
 	smallestPiece = 64
+	// maxSplitGrowth bounds the size of all the pieces together, as a multiple of the message's.
+	maxSplitGrowth = 4
 )
 
 // Split cuts m into pieces whose Size is at most limit. Joined, their data is m's value.
-// It returns nil if the key and headers leave no room.
+// It returns nil if the key and headers leave no room, or so little that repeating them would multiply m's size.
 func Split(m *message.Message, limit int) []message.Message {
 	id, widest := rand.Text(), strconv.Itoa(len(m.Value))
 	label := func(index, count string) message.Headers {
 		return m.Headers.With(message.HeaderSplitID, id).With(message.HeaderSplitIndex, index).With(message.HeaderSplitCount, count)
 	}
-	room := limit - len(m.Key) - len(label(widest, widest).Data)
+	repeated := len(m.Key) + len(label(widest, widest).Data)
+	room, left := limit-repeated, maxSplitGrowth*m.Size()
 	if room < smallestPiece {
 		return nil
 	}
@@ -33,6 +36,10 @@ func Split(m *message.Message, limit int) []message.Message {
 	for rest := m.Value; len(rest) > 0; {
 		piece := *m
 		piece.Value, rest = cutPiece(rest, room, m.Flags&message.JSON != 0)
+		left -= repeated + len(piece.Value)
+		if left < 0 {
+			return nil
+		}
 		pieces = append(pieces, piece)
 	}
 	for i := range pieces {

@@ -40,7 +40,7 @@ func (e *SyntaxError) Error() string {
 // ParsePath compiles the path of one field.
 func ParsePath(text string) (*Path, error) { return parseWholePath(text, false) }
 
-// ParsePattern compiles a path in which * matches any part of a key, or any array index.
+// ParsePattern compiles a path in which * matches any part of a key or any array index, and ** any number of levels.
 func ParsePattern(text string) (*Path, error) { return parseWholePath(text, true) }
 
 func parseWholePath(text string, wildcards bool) (*Path, error) {
@@ -76,6 +76,7 @@ func (s *scanner) fail(problem string) error { return &SyntaxError{s.text, s.at,
 func (s *scanner) path() (*Path, error) {
 	_ = s.take(".") || s.take("$")
 	var steps []step
+	anyDepths := 0
 	for {
 		var next step
 		var err error
@@ -92,6 +93,12 @@ func (s *scanner) path() (*Path, error) {
 		}
 		if len(steps) == 0 && next.names == nil {
 			return nil, s.fail("a path starts with a key, not an index")
+		}
+		if next.isAnyDepth() {
+			anyDepths++
+		}
+		if anyDepths > maxAnyDepths {
+			return nil, s.fail(fmt.Sprintf("a path has ** at most %d times", maxAnyDepths))
 		}
 		if steps = append(steps, next); len(steps) > maxSteps {
 			return nil, s.fail(fmt.Sprintf("a path has at most %d parts", maxSteps))

@@ -7,13 +7,14 @@ import "sort"
 // of a known shape is checked by comparing bytes, and what was worked out for the shape is reused.
 // Shapes are only a cache: a record gives the same message with or without one.
 
-// maxShapedRecord keeps a record that has a shape too small to reach maxFlatValue.
+// maxShapedRecord bounds the bytes that are compared or copied for one shape.
 const maxShapedRecord = 4 << 20
 
 // shape holds what is known about all the records that have it.
 type shape struct {
 	lookups  []knownLookup
 	roles    []knownRole // nil until they are first needed
+	lines    []extent    // the scalars that the filter may take for the line; nil until they are first needed
 	stencils []*stencil
 }
 

@@ -12,10 +12,11 @@ import (
 // a record with markers for leaves, in the ordinary way. So it follows the filter, the flattening
 // and the rules for repeated keys without knowing them.
 type stencil struct {
-	naming naming // that it was cut for
-	usable bool
-	gaps   []gap
-	tail   snippet
+	naming   naming // that it was cut for
+	usable   bool
+	repeated int // the bytes of keys that flattening repeats in it
+	gaps     []gap
+	tail     snippet
 }
 
 // gap is a leaf, and the text that comes before it.
@@ -35,6 +36,9 @@ func (e *encoder) appendMembers(dst []byte, n naming) []byte {
 	s := e.stencilFor(dst, n)
 	if s == nil || !s.usable {
 		return e.appendFields(dst, e.fields(), n)
+	}
+	if !e.allowance.repeat(s.repeated) {
+		return dst
 	}
 	return s.fill(dst, e.record.body, e.record.leaves)
 }
@@ -75,10 +79,11 @@ func (e *encoder) cutStencil(dst []byte, n naming) *stencil {
 	s := &stencil{naming: n}
 	probe := chunkReader{json: &e.json}
 	probe.readFields(e.record.probe())
-	tooDeep := e.json.tooDeep
+	tooDeep, before := e.json.tooDeep, e.allowance
 	text := e.appendFields(dst, e.filter.apply(probe.record.fields), n)[len(dst):]
-	s.usable = !e.json.tooDeep && !e.flat.tooWide && len(text) <= maxTreeSize
-	e.json.tooDeep, e.flat.tooWide, e.filtered = tooDeep, false, nil
+	s.usable = !e.json.tooDeep && !e.allowance.exceeded && len(text) <= maxTreeSize
+	s.repeated = e.allowance.repeated - before.repeated
+	e.json.tooDeep, e.allowance, e.filtered = tooDeep, before, nil
 	if !s.usable {
 		e.reader.shapes.charge(gapCost)
 		e.reader.shapes.credit -= min(len(text), maxCredit) // for the work

@@ -2,11 +2,15 @@ package format
 
 import (
 	"encoding/json"
+	"slices"
 
 	"github.com/tinylib/msgp/msgp"
 
 	"kafka_go/internal/message"
 )
+
+// indent is one level of json_pretty.
+const indent = "  "
 
 // appendValue appends the current record in the configured format, and sets flags to describe it.
 func (e *encoder) appendValue(dst []byte, flags *message.Flags) []byte {
@@ -34,9 +38,6 @@ func (e *encoder) appendValue(dst []byte, flags *message.Flags) []byte {
 	case Msgpack:
 		dst, *flags = e.appendMsgpack(dst, e.fields()), message.Msgpack
 	}
-	if e.flat.tooWide {
-		dst, *flags = e.appendPlainRecord(dst[:start], e.fields()), *flags|message.TooWide
-	}
 	if e.json.tooDeep {
 		*flags |= message.TooDeep
 	}
@@ -44,6 +45,41 @@ func (e *encoder) appendValue(dst []byte, flags *message.Flags) []byte {
 		dst = e.restyle(dst, start)
 	}
 	return dst
+}
+
+// appendTooWide appends the dead letter for a record that outgrew its allowance. It holds only what is in proportion
+// to the record: its filtered fields and metadata as plain JSON, and its key and headers unless they are too large.
+func (e *encoder) appendTooWide(dst []byte) []byte {
+	e.json.tooDeep, e.filtered = false, nil // so that the flag does not depend on how far the first attempt got
+	fields := e.fields()
+	if e.IncludeMeta && (e.Kind == Nested || e.Kind == Flattened) {
+		fields = e.withMetadata(fields)
+	}
+	start := len(dst)
+	dst = e.appendPlainRecord(message.Begin(dst), fields)
+
+	letter := e.message
+	letter.HashKey, letter.Flags = nil, message.JSON|message.TooWide
+	if e.json.tooDeep {
+		letter.Flags |= message.TooDeep
+	}
+	if letter.Size() > e.allowance.own {
+		letter.Key, letter.Headers = nil, message.Headers{}
+	}
+	return message.Finish(dst, start, &letter)
+}
+
+// withMetadata returns fields and the event's metadata, which takes its name from any field that has it.
+func (e *encoder) withMetadata(fields []field) []field {
+	e.metadata.set(&e.filter, nameMetadata, e.record.metadata)
+	if e.metadata.value == nil {
+		return fields
+	}
+	all := slices.Concat(fields, []field{{name: nameMetadata, value: e.metadata.value}})
+	if own := find(fields, string(nameMetadata)); own >= 0 {
+		all[own].name = e.renamed(nameMetadata, fields)
+	}
+	return all
 }
 
 // fields returns the current record's fields that belong in the value.
@@ -128,17 +164,48 @@ func (e *encoder) appendMsgpack(dst []byte, fields []field) []byte {
 }
 
 // restyle applies json_escape_html and json_pretty to the JSON at dst[start:].
+// It stops short if the value has outgrown its allowance, or would.
 func (e *encoder) restyle(dst []byte, start int) []byte {
+	if !e.allowance.check(len(dst)-start) {
+		return dst
+	}
 	if e.EscapeHTML {
 		e.styled.Reset()
 		json.HTMLEscape(&e.styled, dst[start:])
 		dst = append(dst[:start], e.styled.Bytes()...)
 	}
-	if e.Pretty {
+	if e.Pretty && e.hasRoomToIndent(dst[start:]) {
 		e.styled.Reset()
-		if json.Indent(&e.styled, dst[start:], "", "  ") == nil {
+		if json.Indent(&e.styled, dst[start:], "", indent) == nil {
 			dst = append(dst[:start], e.styled.Bytes()...)
 		}
 	}
 	return dst
+}
+
+// hasRoomToIndent checks the allowance before json_pretty is applied, which can add hundreds of bytes for each one.
+func (e *encoder) hasRoomToIndent(text []byte) bool {
+	lineBreak := func(depth int) int { return len("\n") + depth*len(indent) }
+	size, depth := e.messageSize(len(text)), 0
+	if e.allowance.permits(size + len(text)*lineBreak(maxDepth+1)) { // an envelope adds a level
+		return true
+	}
+	for at := 0; at < len(text); at++ {
+		switch text[at] {
+		case '"':
+			at = stringEnd(text, at) - 1
+		case '{', '[':
+			depth++
+		case '}', ']':
+			depth--
+			if last := text[at-1]; last != '{' && last != '[' {
+				size += lineBreak(depth+1) + lineBreak(depth) // for the container's first line, and this one
+			}
+		case ',':
+			size += lineBreak(depth)
+		case ':':
+			size += len(" ")
+		}
+	}
+	return e.allowance.check(size)
 }
