@@ -60,14 +60,10 @@ func (a *allowance) repeat(size int) bool {
 	return a.check(a.repeated)
 }
 
-// settle takes what a finished message of size bytes needs, and reports whether it may be sent.
-func (a *allowance) settle(size int) bool {
-	if size <= a.own && !a.exceeded {
-		return true
-	}
-	return a.borrow(size)
-}
+// isOwn reports whether a finished message of size bytes may be sent with no loan.
+func (a *allowance) isOwn(size int) bool { return size <= a.own && !a.exceeded }
 
+// borrow takes the loan that a finished message of size bytes needs, and reports whether it may be sent.
 func (a *allowance) borrow(size int) bool {
 	switch loan := a.loanFor(size); {
 	case !a.check(size):

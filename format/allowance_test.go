@@ -153,7 +153,8 @@ func TestAnOutsizeRecordsDeadLetterIsFilteredAndWhole(t *testing.T) {
 	got := only(t, f, eventWithMetadata(`{"m":1,"pw":2}`, fields+`,"log":"{\"pw\":3}","event_metadata":4}`))
 	equal(t, got.Flags, tooWide)
 	equal(t, string(got.Key)+" "+got.headers(), "app.web h=v")
-	equal(t, strings.TrimPrefix(string(got.Value), fields), `,"log":"{}","log_event_metadata":4,"event_metadata":{"m":1}}`)
+	rest := strings.TrimPrefix(string(got.Value), fields)
+	equal(t, rest, `,"log":"{}","log_event_metadata":4,"event_metadata":{"m":1}}`)
 }
 
 func TestSplitCannotMultiplyAMessage(t *testing.T) {

@@ -67,10 +67,11 @@ func TestAnExcludedPasswordIsNowhereInTheValue(t *testing.T) {
 }
 
 func TestFiltersInsideTheLine(t *testing.T) {
+	const untouched = `{ "a" : "pw\u00e9" , "a":1E2 }` + "\n"
 	const line = `{"level":"info", "pw":"x", "u":{"pw":1.50}}`
 	for _, c := range []struct{ name, include, exclude, line, want string }{
 		{"the rest keeps its bytes", "", "pw", line, `{"level":"info", "u":{"pw":1.50}}`},
-		{"nothing to remove", "", "pw", "{ \"a\" : \"pw\\u00e9\" , \"a\":1E2 }\n", "{ \"a\" : \"pw\\u00e9\" , \"a\":1E2 }\n"},
+		{"nothing to remove", "", "pw", untouched, untouched},
 		{"by its own name", "", "log.u.pw", line, `{"level":"info", "pw":"x", "u":{}}`},
 		{"as message", "", "message.level", line, `{"pw":"x", "u":{"pw":1.50}}`},
 		{"any depth", "", "**.pw", line, `{"level":"info", "u":{}}`},
@@ -142,7 +143,8 @@ func TestFiltersCoverMetadataAndGroups(t *testing.T) {
 	for _, c := range []struct{ include, exclude, want string }{
 		{"log", "", `"message":"x"}`},
 		{"trace_id,service.name", "",
-			`"event_metadata":{"otlp":{"trace_id":"t"}},"event_group":{"resource":{"attributes":{"service.name":"s"}}}}`},
+			`"event_metadata":{"otlp":{"trace_id":"t"}},` +
+				`"event_group":{"resource":{"attributes":{"service.name":"s"}}}}`},
 		{"event_metadata", "a", `"event_metadata":{"otlp":{"trace_id":"t","attributes":{}}}}`},
 		{"", "otlp,event_group.resource", `"message":"x","event_group":{"scope":{"name":"n"}}}`},
 	} {
@@ -207,7 +209,8 @@ func FuzzJSONLine(f *testing.F) {
 	f.Fuzz(func(t *testing.T, line string) {
 		got, gotPart := sentLine(t, without, line), sentLine(t, part, line)
 		var want map[string]any
-		if json.Unmarshal([]byte(line), &want) != nil || want == nil || only(t, without, lineEvent(line)).Flags != message.JSON {
+		tooDeep := only(t, without, lineEvent(line)).Flags&message.TooDeep != 0
+		if tooDeep || json.Unmarshal([]byte(line), &want) != nil || want == nil {
 			return
 		}
 		deleteEverywhere(want, "p")

@@ -20,7 +20,7 @@ type lineRules struct {
 	besideMessage selection // for the line of a record that has its own `message`
 	message       selection
 
-	needles []string // of all the patterns that may match inside a line
+	needles []needle // of all the patterns that may match inside a line
 }
 
 func (f *filter) newLineRules(lineKey string) *lineRules {
@@ -82,8 +82,8 @@ func (r *lineRules) mayMatchInside(line []byte) bool {
 		return false
 	}
 	text := viewString(line)
-	for _, needle := range r.needles {
-		if strings.Contains(text, needle) {
+	for _, n := range r.needles {
+		if n.isIn(text) {
 			return true
 		}
 	}

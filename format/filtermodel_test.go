@@ -71,7 +71,9 @@ func patternRegexp(pattern string) *regexp.Regexp {
 }
 
 func anyMatch(patterns []*regexp.Regexp, paths []string) bool {
-	return slices.ContainsFunc(patterns, func(p *regexp.Regexp) bool { return slices.ContainsFunc(paths, p.MatchString) })
+	return slices.ContainsFunc(patterns, func(p *regexp.Regexp) bool {
+		return slices.ContainsFunc(paths, p.MatchString)
+	})
 }
 
 // names are the paths by which include_fields and exclude_fields know one node.

@@ -180,7 +180,16 @@ func (e *encoder) encodeRecord(size, unread int) {
 	}
 	room := expected + min(size, 4<<10) + 256
 	start := len(set.Data)
-	set.Data = e.appendMessage(bytepool.Grow(set.Data, room), size)
+	dst := message.Begin(bytepool.Grow(set.Data, room))
+	valueAt := len(dst)
+	e.allowance.begin(size, len(e.targets))
+	dst = e.appendValue(dst, &e.message.Flags)
+	total := e.messageSize(len(dst) - valueAt)
+	if e.allowance.isOwn(total) || e.allowance.borrow(total) {
+		set.Data = message.Finish(dst, start, &e.message)
+	} else {
+		set.Data = e.appendTooWide(dst[:start])
+	}
 	set.Count++
 
 	encoded := set.Data[start:]
@@ -189,19 +198,6 @@ func (e *encoder) encodeRecord(size, unread int) {
 		other.Data = append(bytepool.Grow(other.Data, len(encoded)), encoded...)
 		other.Count++
 	}
-}
-
-// appendMessage appends the message for the current record, of size bytes, or else its dead letter.
-func (e *encoder) appendMessage(dst []byte, size int) []byte {
-	m, start := &e.message, len(dst)
-	e.allowance.begin(size, len(e.targets))
-	dst = message.Begin(dst)
-	valueAt := len(dst)
-	dst = e.appendValue(dst, &m.Flags)
-	if !e.allowance.settle(e.messageSize(len(dst) - valueAt)) {
-		return e.appendTooWide(dst[:start])
-	}
-	return message.Finish(dst, start, m)
 }
 
 // messageSize is what the current record's message takes with a value of valueSize bytes.

@@ -125,7 +125,7 @@ func (e *encoder) appendMeta(dst []byte) ([]byte, roleSet) {
 	if !meta.leadHolds.holdsFor(e.record) {
 		meta.leadHolds = e.watch((*encoder).renderLead)
 	}
-	if !e.allowance.check(len(meta.lead)) {
+	if len(meta.lead) > minOwn && !e.allowance.check(len(meta.lead)) {
 		return dst, owned
 	}
 	meta.leadAt = len(dst)

@@ -25,37 +25,41 @@ const (
 type pattern struct {
 	action action
 	moves  []move
-	// needle is text that any JSON holding a match must contain, unless it has \u escapes. It may be empty.
-	needle string
+	needle needle
 }
 
 // move is one way for a pattern to match the next key or array index.
 type move struct {
-	glob    string
-	isIndex bool
-	index   int
-	rest    *pattern // what has to match inside the value; nil if the whole pattern has matched
+	glob     string
+	literals []string // the parts of glob between its wildcards
+	isIndex  bool
+	index    int
+	rest     *pattern // what has to match inside the value; nil if the whole pattern has matched
+}
+
+func keyMove(glob string, rest *pattern) move {
+	return move{glob: glob, literals: strings.Split(glob, anyKey), rest: rest}
 }
 
 // compilePattern works from the last step back, because a key with dots in it can match several steps at once.
 func compilePattern(steps []step, act action) *pattern {
 	var rest *pattern
 	var later []move // the moves of the step after the current one
-	needle := ""
+	var sought needle
 	for i, s := range slices.Backward(steps) {
 		p := &pattern{action: act}
 		switch {
 		case s.names == nil:
 			p.moves = []move{{isIndex: true, index: s.index, rest: rest}}
 		case !s.isAnyDepth():
-			p.moves = append(joinedMoves(s.names[0], later), move{glob: s.names[0], rest: rest})
-			needle = longestLiteral(s.names[0], needle)
+			p.moves = append(joinedMoves(s.names[0], later), keyMove(s.names[0], rest))
+			sought = sought.orFrom(s.names[0])
 		case rest != nil:
-			p.moves = slices.Concat(later, joinedMoves(anyKey, later), []move{{glob: anyKey, rest: p}})
+			p.moves = slices.Concat(later, joinedMoves(anyKey, later), []move{keyMove(anyKey, p)})
 		default:
-			p.moves = []move{{glob: anyKey}}
+			p.moves = []move{keyMove(anyKey, nil)}
 		}
-		p.needle, later = needle, p.moves
+		p.needle, later = sought, p.moves
 		// A final ** may match no level, so the step before it completes the pattern.
 		if rest != nil || !s.isAnyDepth() || i == 0 {
 			rest = p
@@ -70,22 +74,10 @@ func (s step) isAnyDepth() bool { return s.names != nil && s.names[0] == anyDept
 func joinedMoves(glob string, later []move) (joined []move) {
 	for _, m := range later {
 		if !m.isIndex {
-			joined = append(joined, move{glob: glob + "." + m.glob, rest: m.rest})
+			joined = append(joined, keyMove(glob+"."+m.glob, m.rest))
 		}
 	}
 	return joined
-}
-
-// longestLiteral returns the longest run of glob with no wildcard and nothing that has a short escape in JSON,
-// if that is longer than best.
-func longestLiteral(glob, best string) string {
-	breaksRun := func(r rune) bool { return r < ' ' || strings.ContainsRune(`"\/`, r) }
-	for run := range strings.FieldsFuncSeq(glob, breaksRun) {
-		if len(run) > len(best) {
-			best = run
-		}
-	}
-	return best
 }
 
 // matches tests a key, or an array index if that is not negative.
@@ -95,22 +87,13 @@ func (m *move) matches(key string, index int) bool {
 		return index >= 0 && (m.index == index || m.index == anyIndex)
 	case index >= 0:
 		return m.glob == anyKey
-	default:
-		return matchWildcards(m.glob, key)
+	case len(m.literals) == 1:
+		return key == m.glob
 	}
-}
-
-func matchWildcards(glob, key string) bool {
-	star := strings.IndexByte(glob, wildcard)
-	if star < 0 {
-		return glob == key
+	last := len(m.literals) - 1
+	key, ok := strings.CutPrefix(key, m.literals[0])
+	for i := 1; ok && i < last; i++ {
+		_, key, ok = strings.Cut(key, m.literals[i])
 	}
-	key, ok := strings.CutPrefix(key, glob[:star])
-	for glob = glob[star+1:]; ok; glob = glob[star+1:] {
-		if star = strings.IndexByte(glob, wildcard); star < 0 {
-			return strings.HasSuffix(key, glob)
-		}
-		_, key, ok = strings.Cut(key, glob[:star])
-	}
-	return false
+	return ok && strings.HasSuffix(key, m.literals[last])
 }

@@ -37,7 +37,7 @@ func (e *encoder) appendMembers(dst []byte, n naming) []byte {
 	if s == nil || !s.usable {
 		return e.appendFields(dst, e.fields(), n)
 	}
-	if !e.allowance.repeat(s.repeated) {
+	if s.repeated > 0 && !e.allowance.repeat(s.repeated) {
 		return dst
 	}
 	return s.fill(dst, e.record.body, e.record.leaves)

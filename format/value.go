@@ -166,7 +166,7 @@ func (e *encoder) appendMsgpack(dst []byte, fields []field) []byte {
 // restyle applies json_escape_html and json_pretty to the JSON at dst[start:].
 // It stops short if the value has outgrown its allowance, or would.
 func (e *encoder) restyle(dst []byte, start int) []byte {
-	if !e.allowance.check(len(dst)-start) {
+	if !e.allowance.check(len(dst) - start) {
 		return dst
 	}
 	if e.EscapeHTML {
