@@ -18,13 +18,18 @@ type selection struct {
 
 func (s *selection) keepsNothing() bool { return s.excluded || !s.included && len(s.patterns) == 0 }
 
-// filter applies include_fields, exclude_fields and the removal of headers_key. It rewrites
-// msgpack, so that every format gets the same filtered record.
-type filter struct {
+// filterRules is the compiled field filter. A formatter's encoders share it.
+type filterRules struct {
 	record   selection
 	metadata selection  // for event_metadata and event_group
 	lines    *lineRules // nil unless include_fields or exclude_fields is set
-	json     *jsonWriter
+}
+
+// filter applies include_fields, exclude_fields and the removal of headers_key. It rewrites
+// msgpack, so that every format gets the same filtered record.
+type filter struct {
+	filterRules
+	json *jsonWriter
 
 	stack  []*pattern // the patterns of each open container's selection, outermost first
 	fields []field
@@ -32,9 +37,9 @@ type filter struct {
 	line   []byte // the text of the line that is being rewritten
 }
 
-func newFilter(cfg *Config, json *jsonWriter) filter {
+func newFilterRules(cfg *Config) filterRules {
 	includesAll := len(cfg.Include) == 0
-	f := filter{record: selection{included: includesAll}, metadata: selection{included: includesAll}, json: json}
+	f := filterRules{record: selection{included: includesAll}, metadata: selection{included: includesAll}}
 	for act, paths := range [...][]*Path{include: cfg.Include, exclude: cfg.Exclude} {
 		for _, path := range paths {
 			f.record.patterns = append(f.record.patterns, compilePattern(path.steps, action(act)))
@@ -42,7 +47,7 @@ func newFilter(cfg *Config, json *jsonWriter) filter {
 		}
 	}
 	if len(f.record.patterns) > 0 {
-		f.lines = f.newLineRules(cfg.LineKey)
+		f.lines = newLineRules(&f.record, cfg.LineKey)
 	}
 	if cfg.HeadersKey != nil {
 		f.record.patterns = append(f.record.patterns, compilePattern(cfg.HeadersKey.steps, excludeMap))

@@ -23,14 +23,15 @@ type lineRules struct {
 	needles []needle // of all the patterns that may match inside a line
 }
 
-func (f *filter) newLineRules(lineKey string) *lineRules {
+func newLineRules(record *selection, lineKey string) *lineRules {
 	// Merge_Log copies a line's fields to the record, so what is excluded there has to go from the line too.
 	// An included field does not bring the line with it: include_fields has to name the line.
-	exclusions := selection{patterns: slices.DeleteFunc(slices.Clone(f.record.patterns), isInclusion)}
+	exclusions := selection{patterns: slices.DeleteFunc(slices.Clone(record.patterns), isInclusion)}
 	named := func(from *selection, name string) selection {
-		return f.selectEntry(from, []byte(name), noIndex, kindMap)
+		var scratch filter
+		return scratch.selectEntry(from, []byte(name), noIndex, kindMap)
 	}
-	byKey, asMessage := named(&f.record, lineKey), named(&f.record, messageKey)
+	byKey, asMessage := named(record, lineKey), named(record, messageKey)
 	rules := &lineRules{
 		key:           lineKey,
 		line:          union(exclusions, byKey, asMessage),

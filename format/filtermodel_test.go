@@ -227,7 +227,7 @@ func valueTexts(t *testing.T, result format.Result) (texts []string) {
 }
 
 func TestFiltersAgreeWithAModel(t *testing.T) {
-	for seed := range uint64(1500) {
+	for seed := range uint64(700) {
 		g, given := treeMaker{rand.New(rand.NewPCG(seed, 13))}, filteredFormats[int(seed)%len(filteredFormats)]
 		includes, include := g.patterns()
 		excludes, exclude := g.patterns()

@@ -28,6 +28,7 @@ type Formatter struct {
 	templateTime  TimeFormat
 	fixedTopics   []string // for each of Topics, its name if that is constant
 	topics        topicGate
+	filterRules   filterRules
 	encoders      sync.Pool
 }
 
@@ -37,6 +38,7 @@ func New(cfg Config) *Formatter {
 	f.timeKey, f.timeFormat = cfg.Timestamp()
 	f.timeMember = newSnippet(append(appendString(nil, []byte(f.timeKey)), ':'))
 	f.dottedTimeKey = strings.Contains(f.timeKey, ".")
+	f.filterRules = newFilterRules(&cfg)
 	f.topics = newTopicGate(&cfg)
 	for _, topic := range cfg.Topics {
 		name, _ := topic.Constant(cfg.Identity)
@@ -124,7 +126,7 @@ func (f *Formatter) Format(tag string, chunk []byte) Result {
 
 func (f *Formatter) newEncoder() *encoder {
 	e := &encoder{Formatter: f, setOf: map[string]int{}, growth: 1.5}
-	e.record, e.reader.json, e.filter = &e.reader.record, &e.json, newFilter(&f.Config, &e.json)
+	e.record, e.reader.json, e.filter = &e.reader.record, &e.json, filter{filterRules: f.filterRules, json: &e.json}
 	if f.Kind != Msgpack && f.Kind != GELF { // those two read every field anyway
 		e.reader.shapes = newShapeCache()
 	}
