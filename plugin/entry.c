@@ -20,7 +20,6 @@ int FLBPluginInit(struct host_init *init) {
 
 // While a chunk waits for Kafka, its coroutine sleeps here, outside Go, and the thread takes the next chunk.
 int FLBPluginFlushCtx(uintptr_t context, void *data, size_t size, char *tag) {
-    signals_restore();
     struct kafkaGoFlush_return begun = kafkaGoFlush(context, data, size, tag);
     if (begun.r0 != FLUSH_PENDING) {
         return begun.r0;

@@ -55,7 +55,7 @@ void host_log(struct host_output output, int level, const char *text);
 uintptr_t host_thread(void);
 
 // workers.c
-int workers_hold_back(struct host_output output, int version);
+int workers_hold_back(struct host_output output);
 void workers_start(struct host_output output, int count);
 
 // signals.c
@@ -71,9 +71,10 @@ void metrics_set_histogram(void *family, uint64_t now, uint64_t *buckets, double
 
 // sleep.c
 struct sleeper;
-void sleep_prepare(int version);
+void sleep_prepare(void);
 struct sleeper *sleeper_new(void);
-void sleeper_wake(struct sleeper *sleeper, uintptr_t news);
+bool sleeper_wake(struct sleeper *sleeper, uintptr_t news);
 uintptr_t sleeper_sleep(struct sleeper *sleeper);
+uintptr_t sleep_abandon(void);
 
 #endif

@@ -25,11 +25,8 @@ import (
 
 func main() {}
 
-// firstWithKeyList is Fluent Bit 5.1.1, the first to take a list of keys and reject the others.
-const firstWithKeyList = 50101
-
 type registration struct {
-	hostVersion       C.int
+	hostVersion       hostVersion
 	name, description *C.char
 	keys              unsafe.Pointer // nil if the host cannot take them
 }
@@ -37,10 +34,15 @@ type registration struct {
 // registered is made once and never freed: every hot reload registers the plugin again.
 var registered = sync.OnceValue(func() registration {
 	C.signals_save()
-	hostVersion := C.host_version()
-	C.sleep_prepare(hostVersion)
-	r := registration{hostVersion: hostVersion, name: C.CString(settings.PluginName), description: C.CString("Apache Kafka (kafka_go " + version.Version + ")")}
-	if hostVersion >= firstWithKeyList {
+	r := registration{
+		hostVersion: hostVersion(C.host_version()),
+		name:        C.CString(settings.PluginName),
+		description: C.CString("Apache Kafka (kafka_go " + version.Version + ")"),
+	}
+	if r.hostVersion.hasKnownLayouts() {
+		C.sleep_prepare()
+	}
+	if r.hostVersion.takesKeyList() {
 		keys := settings.Keys()
 		r.keys = C.host_key_list_new(C.size_t(len(keys)))
 		for i, key := range keys {
@@ -53,7 +55,6 @@ var registered = sync.OnceValue(func() registration {
 //export FLBPluginRegister
 func FLBPluginRegister(definition unsafe.Pointer) C.int {
 	r := registered()
-	C.signals_restore()
 	C.host_register(definition, r.name, r.description)
 	if r.keys != nil {
 		C.host_register_keys(definition, r.keys)
@@ -72,7 +73,6 @@ func kafkaGoUnregister(definition unsafe.Pointer) {
 
 //export kafkaGoInit
 func kafkaGoInit(init *C.struct_host_init) (result C.int) {
-	C.signals_restore()
 	reloads.outputStarting()
 	o := newOutput(C.host_output_of(init), len(running.all()))
 	hostLog.attach(o.host)
@@ -85,7 +85,13 @@ func kafkaGoInit(init *C.struct_host_init) (result C.int) {
 	if !o.start(func(key string) string { return flb.FLBPluginConfigKey(unsafe.Pointer(init), key) }) {
 		return flb.FLB_ERROR
 	}
-	o.heldWorkers = C.workers_hold_back(o.host, registered().hostVersion)
+	switch v := registered().hostVersion; {
+	case v.hasKnownLayouts():
+		o.heldWorkers = C.workers_hold_back(o.host)
+	case v >= firstUnchecked:
+		o.log.Warnf("Fluent Bit %s is newer than this plugin, which therefore keeps out of its internals: flushes do "+
+			"not overlap, unknown keys are ignored, and Fluent Bit starts the workers. Upgrade the plugin", v)
+	}
 	init.context.remote_context = C.uintptr_t(running.add(o))
 	o.cores += max(int(o.heldWorkers), 1)
 	o.log.Debugf("cores in use by all %s outputs: %d", settings.PluginName, useCoresFor(running.all()))
@@ -115,7 +121,9 @@ type waitingFlush struct {
 // kafkaGoFlush returns the chunk's verdict, or else FLUSH_PENDING with a sleeper to wait on.
 //
 //export kafkaGoFlush
-func kafkaGoFlush(context C.uintptr_t, data unsafe.Pointer, size C.size_t, tag *C.char) (result C.int, _ *C.struct_sleeper) {
+func kafkaGoFlush(
+	context C.uintptr_t, data unsafe.Pointer, size C.size_t, tag *C.char,
+) (result C.int, _ *C.struct_sleeper) {
 	o := running.find(uintptr(context))
 	if o == nil {
 		return flb.FLB_RETRY, nil
@@ -123,7 +131,16 @@ func kafkaGoFlush(context C.uintptr_t, data unsafe.Pointer, size C.size_t, tag *
 	// After a panic the chunk stays with Fluent Bit: nothing says that its records are safe.
 	defer o.log.Recover(func() { result = flb.FLB_RETRY })
 
-	flush := o.pipeline.Begin(C.GoString(tag), unsafe.Slice((*byte)(data), size))
+	chunk := unsafe.Slice((*byte)(data), size)
+	if registered().hostVersion.unmapsChunksInUse() {
+		copied, ok := copyChunk(chunk)
+		if !ok {
+			o.log.Warnf("Fluent Bit unmapped a chunk during its flush, and is asked to retry. 3.0.2 and later do not")
+			return flb.FLB_RETRY, nil
+		}
+		chunk = copied
+	}
+	flush := o.pipeline.Begin(C.GoString(tag), chunk)
 	if flush.Waits() {
 		o.recommendWorkers()
 		if o.pipeline.HasSlack() {
@@ -140,8 +157,18 @@ func kafkaGoFlush(context C.uintptr_t, data unsafe.Pointer, size C.size_t, tag *
 func wake(sleeper *C.struct_sleeper, waiting waitingFlush, safe bool) {
 	if safe {
 		C.sleeper_wake(sleeper, C.FLUSH_SAFE)
-	} else {
-		C.sleeper_wake(sleeper, C.uintptr_t(cgo.NewHandle(waiting)))
+		return
+	}
+	handle := cgo.NewHandle(waiting)
+	if !C.sleeper_wake(sleeper, C.uintptr_t(handle)) {
+		handle.Delete()
+	}
+}
+
+// abandonSleepers lets go of the flushes that are asleep on the engine's thread, whose event loop has ended.
+func abandonSleepers() {
+	for handle := C.sleep_abandon(); handle != 0; handle = C.sleep_abandon() {
+		cgo.Handle(handle).Delete()
 	}
 }
 
@@ -165,8 +192,8 @@ func kafkaGoExit(context C.uintptr_t) {
 	}
 	defer hostLog.detach(o.host)
 	defer o.log.Recover(nil)
-	C.signals_restore()
 	running.remove(o)
+	abandonSleepers()
 	reloading := reloads.isReloading()
 	if reloading {
 		defer reloads.outputStopped(o.log)

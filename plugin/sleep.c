@@ -13,7 +13,6 @@
 
 #include "host.h"
 
-enum { FIRST_CHECKED = 20200, FIRST_UNCHECKED = 50200 };
 enum { EVENT_CUSTOM = 4, EVENT_READ = 1, EVENT_UNREGISTERED = 1 };
 
 // struct mk_event.
@@ -34,8 +33,9 @@ struct contexts {
 // One for each thread that has sleepers.
 struct alarm {
     struct event event;
-    int sleepers;
+    int sleepers;                              // under lock once the alarm is abandoned
     struct sleeper *first_woken, **last_woken; // under lock
+    bool abandoned;                            // under lock
 };
 
 struct sleeper {
@@ -63,21 +63,23 @@ static __thread struct alarm *thread_alarm;
 
 #define FIND(function, name) (((function) = dlsym(RTLD_DEFAULT, name)) != NULL)
 
-void sleep_prepare(int version) {
-    usable = version >= FIRST_CHECKED && version < FIRST_UNCHECKED &&
-             FIND(host.active_context, "co_active") && FIND(host.switch_context, "co_switch") &&
+void sleep_prepare(void) {
+    usable = FIND(host.active_context, "co_active") && FIND(host.switch_context, "co_switch") &&
              FIND(host.get_coroutine, "flb_coro_get") && FIND(host.set_coroutine, "flb_coro_set") &&
              FIND(host.get_loop, "flb_engine_evl_get") &&
              FIND(host.add_event, "mk_event_add") && FIND(host.delete_event, "mk_event_del");
 }
 
-static void drop_alarm_if_unused(struct alarm *alarm) {
+static void close_thread_alarm(void) {
+    int fd = thread_alarm->event.fd;
+    host.delete_event(host.get_loop(), &thread_alarm->event);
+    close(fd);
+    thread_alarm = NULL;
+}
+
+static void free_if_unused(struct alarm *alarm) {
     if (alarm->sleepers == 0) {
-        int fd = alarm->event.fd;
-        host.delete_event(host.get_loop(), &alarm->event);
-        close(fd);
         free(alarm);
-        thread_alarm = NULL;
     }
 }
 
@@ -100,7 +102,10 @@ static int resume_woken(void *event) {
         sleeper->contexts->caller = host.active_context();
         host.switch_context(sleeper->contexts->callee);
     }
-    drop_alarm_if_unused(alarm);
+    if (alarm->sleepers == 0) {
+        close_thread_alarm();
+        free(alarm);
+    }
     return 0;
 }
 
@@ -147,9 +152,17 @@ struct sleeper *sleeper_new(void) {
 }
 
 // May be called from any thread, even before sleeper_sleep: the alarm is heard only by the sleeper's own thread.
-void sleeper_wake(struct sleeper *sleeper, uintptr_t news) {
+// Returns false if the sleeper was abandoned, and so will never get the news.
+bool sleeper_wake(struct sleeper *sleeper, uintptr_t news) {
     pthread_mutex_lock(&lock);
     struct alarm *alarm = sleeper->alarm;
+    if (alarm->abandoned) {
+        free(sleeper);
+        alarm->sleepers--;
+        free_if_unused(alarm);
+        pthread_mutex_unlock(&lock);
+        return false;
+    }
     if (alarm->first_woken == NULL) {
         eventfd_write(alarm->event.fd, 1);
     }
@@ -157,6 +170,7 @@ void sleeper_wake(struct sleeper *sleeper, uintptr_t news) {
     *alarm->last_woken = sleeper;
     alarm->last_woken = &sleeper->next;
     pthread_mutex_unlock(&lock);
+    return true;
 }
 
 // Returns what the sleeper was woken with, and frees it.
@@ -168,4 +182,32 @@ uintptr_t sleeper_sleep(struct sleeper *sleeper) {
     uintptr_t news = sleeper->news;
     free(sleeper);
     return news;
+}
+
+// A worker waits for its sleepers before it stops, but the engine's thread leaves them when Grace ends. This closes
+// that thread's alarm. Call it until it returns 0: before that it returns each handle that a sleeper was woken with.
+uintptr_t sleep_abandon(void) {
+    struct alarm *alarm = thread_alarm;
+    if (alarm == NULL) {
+        return 0;
+    }
+    pthread_mutex_lock(&lock);
+    uintptr_t handle = 0;
+    while (handle == 0 && alarm->first_woken != NULL) {
+        struct sleeper *sleeper = alarm->first_woken;
+        alarm->first_woken = sleeper->next;
+        if (alarm->first_woken == NULL) {
+            alarm->last_woken = &alarm->first_woken;
+        }
+        alarm->sleepers--;
+        handle = sleeper->news;
+        free(sleeper);
+    }
+    if (handle == 0) {
+        alarm->abandoned = true;
+        close_thread_alarm();
+        free_if_unused(alarm);
+    }
+    pthread_mutex_unlock(&lock);
+    return handle;
 }

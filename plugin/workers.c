@@ -12,8 +12,6 @@
 
 #include "host.h"
 
-enum { FIRST_WITH_PRE_RUN = 20200 };
-
 // struct flb_lib_ctx.
 struct library {
     int status;
@@ -37,8 +35,8 @@ static void *config_of(void *instance) {
 }
 
 // Returns how many workers were configured and are now held back.
-int workers_hold_back(struct host_output output, int version) {
-    if (version < FIRST_WITH_PRE_RUN || dlsym(RTLD_DEFAULT, "flb_output_enable_multi_threading") == NULL || config_of(output.instance) == NULL) {
+int workers_hold_back(struct host_output output) {
+    if (dlsym(RTLD_DEFAULT, "flb_output_enable_multi_threading") == NULL || config_of(output.instance) == NULL) {
         return 0;
     }
     // The count has a setter but no getter: it is the one int that setting it to 0 changes.

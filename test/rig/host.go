@@ -53,6 +53,9 @@ type Host struct {
 	*Process
 	input io.WriteCloser
 
+	// Only for the test host:
+	outputs []Keys
+
 	// Only for Fluent Bit:
 	setup   *Setup
 	monitor string
@@ -61,17 +64,31 @@ type Host struct {
 // StartTestHost runs the stand-in for Fluent Bit. It does not wait for the outputs to start.
 func StartTestHost(t T, outputs ...Keys) *Host {
 	t.Helper()
+	return StartTestHostAs(t, "", outputs...)
+}
+
+// StartTestHostAs has the stand-in pose as a version of Fluent Bit, such as "3.0.1". It then prints the plugin's
+// metrics in its log, and flushes an output without workers in coroutines on the engine's thread.
+func StartTestHostAs(t T, version string, outputs ...Keys) *Host {
+	t.Helper()
 	args := []string{Build(t, Plugin)}
+	if version != "" {
+		args = append(args, "-v", version)
+	}
+	cmd := exec.Command(Build(t, testHost), append(args, testHostArguments(outputs)...)...)
+	input, err := cmd.StdinPipe()
+	Check(t, err)
+	return &Host{Process: Run(t, cmd), input: input, outputs: outputs}
+}
+
+func testHostArguments(outputs []Keys) (args []string) {
 	for _, output := range outputs {
 		args = append(args, "-o")
 		for key, value := range output {
 			args = append(args, key+"="+value)
 		}
 	}
-	cmd := exec.Command(Build(t, testHost), args...)
-	input, err := cmd.StdinPipe()
-	Check(t, err)
-	return &Host{Process: Run(t, cmd), input: input}
+	return args
 }
 
 // FluentBit returns the path of the real Fluent Bit, or "" if there is none.
@@ -133,7 +150,10 @@ func (h *Host) writeConfig(t T) string {
 // IsReal reports whether the host is Fluent Bit itself.
 func (h *Host) IsReal() bool { return h.setup != nil }
 
-const fluentBitStarted = "stream processor started"
+const (
+	fluentBitStarted = "stream processor started"
+	testHostStarted  = "[ host] started"
+)
 
 // Ready waits until every output has started.
 func (h *Host) Ready() *Host {
@@ -141,7 +161,7 @@ func (h *Host) Ready() *Host {
 	if h.IsReal() {
 		h.Await(fluentBitStarted, 1)
 	} else {
-		h.Await("[ host] started", 1)
+		h.Await(testHostStarted, 1)
 	}
 	return h
 }
@@ -161,6 +181,9 @@ func (h *Host) Send(tag string, chunk []byte) {
 		h.t.Cleanup(func() { _ = conn.Close() })
 		h.input = conn
 	}
+	if conn, ok := h.input.(net.Conn); ok {
+		Check(h.t, conn.SetDeadline(time.Now().Add(Patience)))
+	}
 	_, err := (&net.Buffers{head, chunk, options}).WriteTo(h.input)
 	Check(h.t, err)
 }
@@ -173,6 +196,7 @@ func (h *Host) Ingested() {
 		return
 	}
 	// It closes its side when it has read to the end of ours.
+	Check(h.t, conn.SetDeadline(time.Now().Add(Patience)))
 	Check(h.t, conn.CloseWrite())
 	_, err := io.Copy(io.Discard, conn)
 	Check(h.t, err)
@@ -191,18 +215,53 @@ func (h *Host) Stop() int {
 	return h.Wait()
 }
 
-// Reload has Fluent Bit read its configuration again, with these outputs if any are given.
+// Reload has the host read its configuration again, with these outputs if any are given, and waits until they start.
+// An output with a name of its own, such as null, is left out by the test host.
 func (h *Host) Reload(outputs ...Keys) {
 	h.t.Helper()
-	h.Ingested()
-	if outputs != nil {
-		h.setup.Outputs = outputs
-		h.writeConfig(h.t)
+	started := testHostStarted
+	if h.IsReal() {
+		started = fluentBitStarted
 	}
-	before := strings.Count(h.Log(), fluentBitStarted)
-	h.Signal(syscall.SIGHUP)
-	h.Await(fluentBitStarted, before+1)
-	time.Sleep(200 * time.Millisecond) // a second SIGHUP before the first is quite done ends the process
+	before := strings.Count(h.Log(), started)
+	h.BeginReload(outputs...)
+	h.Await(started, before+1)
+	if h.IsReal() {
+		time.Sleep(200 * time.Millisecond) // a second SIGHUP before the first is quite done ends the process
+	}
+}
+
+// BeginReload is Reload without the wait, for outputs that will not start.
+func (h *Host) BeginReload(outputs ...Keys) {
+	h.t.Helper()
+	if h.IsReal() {
+		h.Ingested()
+		if outputs != nil {
+			h.setup.Outputs = outputs
+		}
+		h.writeConfig(h.t)
+		h.Signal(syscall.SIGHUP)
+		return
+	}
+	if outputs != nil {
+		h.outputs = slices.DeleteFunc(slices.Clone(outputs), func(output Keys) bool { return output["name"] != "" })
+	}
+	h.Send("test_host_reload", []byte(strings.Join(testHostArguments(h.outputs), "\x00")))
+}
+
+// AbandonReload has the host begin a reload, register the plugin again, and then find the configuration invalid.
+func (h *Host) AbandonReload() {
+	h.t.Helper()
+	const halted = "Reloading is halted"
+	before := strings.Count(h.Log(), halted)
+	if h.IsReal() {
+		valid := h.setup.Outputs
+		h.BeginReload(Keys{"name": "null", "no_such_key": "on"})
+		h.setup.Outputs = valid
+	} else {
+		h.Send("test_host_abandon_reload", nil)
+	}
+	h.Await(halted, before+1)
 }
 
 // Metrics returns Fluent Bit's Prometheus page, which is up to a second old, or "" if it has none yet.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -86,6 +87,19 @@ func (p *Process) Await(text string, count int) {
 // Signal sends a signal, if the process is still there.
 func (p *Process) Signal(signal syscall.Signal) { _ = p.cmd.Process.Signal(signal) }
 
+// SignalSideThreads sends a signal to each thread but the main one and those named spared.
+func (p *Process) SignalSideThreads(signal syscall.Signal, spared string) {
+	pid := p.cmd.Process.Pid
+	threads, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", pid)) // The process, or any thread, may have ended.
+	for _, thread := range threads {
+		id, _ := strconv.Atoi(thread.Name())
+		name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%d/comm", pid, id))
+		if id != pid && strings.TrimSpace(string(name)) != spared {
+			_ = unix.Tgkill(pid, id, signal)
+		}
+	}
+}
+
 // Kill is kill -9.
 func (p *Process) Kill() {
 	p.Signal(syscall.SIGKILL)
@@ -125,4 +139,17 @@ func (p *Process) Descriptors() int {
 	entries, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", p.cmd.Process.Pid))
 	Check(p.t, err)
 	return len(entries)
+}
+
+// DescriptorsOf counts its open files of one kind, such as eventfd or socket.
+func (p *Process) DescriptorsOf(kind string) (count int) {
+	links, err := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", p.cmd.Process.Pid))
+	Check(p.t, err)
+	for _, link := range links {
+		target, _ := os.Readlink(link) // It may have been closed since it was listed.
+		if strings.Contains(target, kind) {
+			count++
+		}
+	}
+	return count
 }
