@@ -30,6 +30,8 @@ type file interface {
 	syncData() error
 	// allocate takes disk space for a stretch of the file, and lengthens the file to hold it.
 	allocate(offset, size int64) error
+	// punchHole frees the disk space of a stretch of the file, which then reads as zeros.
+	punchHole(offset, size int64) error
 }
 
 // volume describes the file system under a directory, in bytes. A size of 0 means that it does not say.

@@ -42,6 +42,11 @@ func (f osFile) allocate(offset, size int64) error {
 	return err
 }
 
+func (f osFile) punchHole(offset, size int64) error {
+	const mode = unix.FALLOC_FL_PUNCH_HOLE | unix.FALLOC_FL_KEEP_SIZE
+	return f.call("punch", func(fd int) error { return unix.Fallocate(fd, mode, offset, size) })
+}
+
 // call makes a system call on the file, again if one of the host's signals interrupts it.
 func (f osFile) call(name string, syscall func(fd int) error) error {
 	err := syscall(int(f.Fd()))

@@ -12,3 +12,4 @@ func (f osFile) writeAt(offset int64, parts ...[]byte) error { return f.writeEac
 func (f osFile) startSync()                                  {}
 func (f osFile) syncData() error                             { return f.Sync() }
 func (f osFile) allocate(offset, size int64) error           { return f.writeZeros(offset, size) }
+func (f osFile) punchHole(int64, int64) error                { return errors.ErrUnsupported }

@@ -47,6 +47,7 @@ type segment struct {
 	settledTo      int64 // No block before this offset needs reading.
 	written        int64 // This many records are in those blocks.
 	records        int64 // This many of them are not settled.
+	punched        int64 // This many were settled when their space was last freed.
 	oldest, newest time.Time
 	spareSince     time.Time
 	sealed         bool // It takes no more blocks.

@@ -220,37 +220,3 @@ func (s *space) resizeReserve(size int64) {
 	}
 	_ = f.Close()
 }
-
-// takeRoom allows size more bytes outside the margin, deleting the spare segments first if it must.
-func (d *directory) takeRoom(size int64) error {
-	err := d.space.take(size)
-	if err != nil && d.removeSpares(time.Now()) {
-		err = d.space.take(size)
-	}
-	return err
-}
-
-// move runs a write that the buffer needs in order to drain, drawing on the reserve if the volume is short of room.
-// The write takes size bytes of disk, and leaves nothing behind if it fails.
-func (d *directory) move(size int64, write func() error) error {
-	if d.takeRoom(size) == nil {
-		if err := write(); !isNoSpace(err) {
-			return err
-		}
-		d.space.ranOut()
-		d.removeSpares(time.Now())
-	}
-	if err := d.space.borrow(size); err != nil {
-		return err
-	}
-	var dropped int64
-	err := write()
-	if isNoSpace(err) { // The file system needs blocks of its own, or an inode.
-		dropped = d.space.dropReserve()
-		err = write()
-	}
-	if err != nil {
-		d.space.freed(size + dropped)
-	}
-	return err
-}

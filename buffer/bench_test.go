@@ -1,0 +1,58 @@
+package buffer
+
+import (
+	"fmt"
+	"syscall"
+	"testing"
+	"time"
+
+	"kafka_go/internal/bytepool"
+	"kafka_go/internal/message"
+)
+
+func processCPU(b *testing.B) time.Duration {
+	var used syscall.Rusage
+	check(b, syscall.Getrusage(syscall.RUSAGE_SELF, &used))
+	return time.Duration(used.Utime.Nano() + used.Stime.Nano())
+}
+
+// BenchmarkQuietNode makes one small synced Put at a time, and delivers it before the next.
+// Most of its time is spent waiting for the disk, so the figure to compare is cpu-ns/op.
+func BenchmarkQuietNode(b *testing.B) {
+	for _, topics := range []int{1, 5, 20} {
+		b.Run(fmt.Sprint(topics, " topics"), func(b *testing.B) {
+			buffer := mustOpen(b, Config{Dir: b.TempDir(), Sync: true})
+			chunk, sets := make([]message.Set, topics), make([]message.Set, topics)
+			for i := range chunk {
+				chunk[i] = numbered(fmt.Sprint("topic-", i), 0, 200/topics)
+			}
+			var arrivals []*Backlog
+			start := processCPU(b)
+			for b.Loop() {
+				for i, set := range chunk {
+					set.Data = append(bytepool.Get(len(set.Data)), set.Data...)
+					sets[i] = set
+				}
+				_, err := buffer.Put(sets, time.Now(), false)
+				check(b, err)
+				arrivals = buffer.Arrivals(arrivals[:0])
+				for _, q := range arrivals {
+					deliverNextBlock(b, q)
+				}
+				buffer.Commit()
+			}
+			b.ReportMetric(float64(processCPU(b)-start)/float64(b.N), "cpu-ns/op")
+		})
+	}
+}
+
+func deliverNextBlock(b *testing.B, q *Backlog) {
+	block, err := q.Next()
+	check(b, err)
+	for i := range block.Count {
+		block.Take(i)
+	}
+	block.Unload()
+	q.buffer.Commit() // The writer commits once while the request is on its way.
+	block.Deliver(0, block.Count)
+}
