@@ -117,7 +117,9 @@ func (cmd *drainCommand) drain(c *console, s *settings.Settings, backlog *buffer
 	if left > 0 {
 		return fmt.Errorf("%d records are still in %s", left, s.Buffer.Dir)
 	}
-	if counts.Total(stats.Delivered) < counts.Total(stats.Accepted) {
+	// Damage can hide how many records it took, so the counts alone may show no loss.
+	damage := counts.Counts[stats.Series{Counter: stats.Errors, Reason: stats.Damaged}]
+	if damage > 0 || counts.Total(stats.Delivered) < counts.Total(stats.Accepted) {
 		return errReported
 	}
 	return nil
