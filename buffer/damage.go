@@ -114,7 +114,7 @@ func (d *directory) scanOpen(s *segment, visit func(h *blockHeader, pending int)
 
 func (d *directory) reportRemoved(topic string) {
 	d.ledger.Add(stats.Errors, "", stats.Damaged, 1)
-	d.log.Errorf("a file of records for topic %s was removed from buffer_dir; they are lost, and counted as dropped", topic)
+	d.log.Errorf("records for topic %s are lost, and counted as dropped: their file in buffer_dir was removed", topic)
 }
 
 // writeOffRemoved forgets the segments whose files are gone, and returns what they held, so that they do not fill

@@ -47,6 +47,7 @@ func TestDamage(t *testing.T) {
 			return data
 		}
 	}
+	addZeros := func(data []byte) []byte { return append(data, make([]byte, 100_000)...) }
 	progress := int(headerSize("a")) + 4
 	for _, c := range []struct {
 		name     string
@@ -63,7 +64,7 @@ func TestDamage(t *testing.T) {
 		{"last header", flip(2, 5), "[1 2 3]", 1, 2},
 		{"progress only repeats", flip(0, progress), "[0 1 2 3 4 5]", 0, 0},
 		{"cut short", func(data []byte) []byte { return data[:len(data)-1] }, "[1 2 3]", 0, 2},
-		{"zeros after the end", func(data []byte) []byte { return append(data, make([]byte, 100_000)...) }, "[1 2 3 4 5]", 1, 0},
+		{"zeros after the end", addZeros, "[1 2 3 4 5]", 1, 0},
 	} {
 		for _, whileOpen := range []bool{false, true} {
 			if whileOpen && (c.setAside == 0 || strings.HasPrefix(c.name, "zeros")) {
@@ -182,7 +183,8 @@ func TestVersion1Opens(t *testing.T) {
 			for i, rest := 0, block.Data; i <= index; i++ {
 				rest = m.Decode(rest)
 			}
-			fmt.Fprintf(&got, "%s %q %q %q %q %d %d %d %d\n", topic, m.Value, m.Key, m.HashKey, m.Headers.Data, m.Time, m.Partition, m.Flags, block.spread)
+			fmt.Fprintf(&got, "%s %q %q %q %q %d %d %d %d\n",
+				topic, m.Value, m.Key, m.HashKey, m.Headers.Data, m.Time, m.Partition, m.Flags, block.spread)
 		}))
 	}
 	equal(t, got.String(), `logs "{\"n\":1}" "key" "hash" "\x02h\x02v" 1781026402592 3 1 12

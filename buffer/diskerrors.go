@@ -43,7 +43,8 @@ func (d *directory) refuseMove(err error) error {
 func (d *directory) warn(action string, err error) {
 	if !isMissing(err) {
 		d.ledger.Add(stats.Errors, "", causeDisk, 1)
-		d.log.Warnf("cannot %s a file in buffer_dir, so a restart may send some records twice: %v", action, d.explain(err))
+		d.log.Warnf("cannot %s a file in buffer_dir, so a restart may send some records twice: %v",
+			action, d.explain(err))
 	}
 }
 
@@ -56,11 +57,12 @@ func (d *directory) advice(err error) string {
 	switch {
 	case errors.Is(err, errMargin), isNoSpace(err):
 		if d.keptBytes() > 0 {
-			return "Free space on that volume or enlarge it; " + DeadLetterFile + " and " + damagedDir + "/ may be moved away"
+			return "Free space on that volume or enlarge it; " +
+				DeadLetterFile + " and " + damagedDir + "/ may be moved away"
 		}
 		return "Free space on that volume or enlarge it; raising buffer_size will not help"
 	case errors.Is(err, syscall.EROFS):
-		return "What is queued is still sent. Mount the volume read-write; if it was, look in the kernel's log for errors"
+		return "What is queued is still sent. Mount the volume read-write; if it was, see the kernel's log"
 	case errors.Is(err, fs.ErrPermission):
 		return "What is queued is still sent. Let Fluent Bit's user write to the directory and its files"
 	case errors.Is(err, errInUse):

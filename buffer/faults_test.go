@@ -153,7 +153,7 @@ func (f testFile) allocate(offset, size int64) error {
 	if err := f.disk.modify("allocate", f.growth(offset+size)); err != nil {
 		return err
 	}
-	return f.file.Truncate(offset + size)
+	return f.Truncate(offset + size)
 }
 
 func (f testFile) ReadAt(dst []byte, offset int64) (int, error) {

@@ -214,10 +214,11 @@ func (d *directory) checkRequeue() error {
 		return err
 	}
 	if longest > longestDeadLetter {
-		return fmt.Errorf("%s has a line of %d bytes, and the limit is 256 MiB; remove that line", DeadLetterFile, longest)
+		return fmt.Errorf("%s has a line of %d bytes, and the limit is 256 MiB; remove that line",
+			DeadLetterFile, longest)
 	}
 	if err := d.space.canMove(fileSize(d.join(DeadLetterFile))); err != nil {
-		return fmt.Errorf("no room to queue the dead letters again: %w. Free space, or drain a copy of the directory", err)
+		return fmt.Errorf("no room to queue the dead letters again: %w. Free space, or drain a copy elsewhere", err)
 	}
 	return nil
 }

@@ -182,7 +182,9 @@ func (m *model) reopen(cut bool) {
 	for _, topic := range modelTopics {
 		var found []int
 		check(m.t, visit(m.buffer, topic, func(_ *Block, _, n int) { found = append(found, n) }))
-		expected := slices.DeleteFunc(slices.Clone(found), func(n int) bool { return m.doubtful[n] && !slices.Contains(m.pending[topic], n) })
+		expected := slices.DeleteFunc(slices.Clone(found), func(n int) bool {
+			return m.doubtful[n] && !slices.Contains(m.pending[topic], n)
+		})
 		equal(m.t, fmt.Sprint(expected), fmt.Sprint(m.pending[topic]))
 		m.pending[topic] = found
 	}
@@ -230,8 +232,9 @@ func TestAgainstModel(t *testing.T) {
 	for seed := range uint64(40) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			m := &model{
-				t: t, random: rand.New(rand.NewPCG(seed, 0)), files: &faultyFiles{random: rand.New(rand.NewPCG(seed, 1))},
-				cfg: Config{Size: 150_000, Sync: true}, pending: map[string][]int{}, doubtful: map[int]bool{},
+				t: t, random: rand.New(rand.NewPCG(seed, 0)),
+				files: &faultyFiles{random: rand.New(rand.NewPCG(seed, 1))},
+				cfg:   Config{Size: 150_000, Sync: true}, pending: map[string][]int{}, doubtful: map[int]bool{},
 			}
 			if seed%4 != 0 {
 				m.cfg.Dir = t.TempDir()

@@ -173,7 +173,8 @@ func (r *segmentReader) header(offset int64) (blockHeader, error) {
 		accepted: time.Unix(0, int64(order.Uint64(b[12:]))), payloadSum: order.Uint32(b[20:]),
 	}
 	if h.payloadSize > math.MaxInt32 || int64(order.Uint32(b[4:])) > h.payloadSize/shortestMessage {
-		return blockHeader{}, errBadHeader // No release writes such a block, and its sizes must not decide an allocation.
+		// No release writes such a block, and its sizes must not decide an allocation.
+		return blockHeader{}, errBadHeader
 	}
 	if h.end() > r.size {
 		return h, errTorn
@@ -186,7 +187,8 @@ func (r *segmentReader) header(offset int64) (blockHeader, error) {
 func (r *segmentReader) progress(h *blockHeader) (settled bitmap, spread int32, err error) {
 	size := progressSize(h.count)
 	b, err := r.peek(h.progressAt(), size)
-	if sumAt := size - checksumSize; len(b) == size && order.Uint32(b[sumAt:]) == crc32.Checksum(b[:sumAt], castagnoli) {
+	sumAt := size - checksumSize
+	if len(b) == size && order.Uint32(b[sumAt:]) == crc32.Checksum(b[:sumAt], castagnoli) {
 		return b[4:sumAt], int32(order.Uint32(b)), nil
 	}
 	return nil, 0, err

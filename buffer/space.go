@@ -47,7 +47,8 @@ type space struct {
 
 // measure returns the room above the margin, which may be negative.
 func (s *space) measure() (room int64) {
-	s.volume, _ = s.files.volume(s.dir) // A volume that does not say has no margin, and its writes fail when it is full.
+	// A volume that does not say has no margin, and its writes fail when it is full.
+	s.volume, _ = s.files.volume(s.dir)
 	s.measuredAt = time.Now()
 	if s.volume.size <= 0 {
 		return 1 << 50

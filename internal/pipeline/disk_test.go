@@ -45,7 +45,7 @@ func mountSmallVolume(t *testing.T, kind string) string {
 func freeBytes(t *testing.T, volume string) int64 {
 	var stat syscall.Statfs_t
 	rig.Check(t, syscall.Statfs(volume, &stat))
-	return int64(stat.Bavail) * int64(stat.Bsize)
+	return int64(stat.Bavail * uint64(stat.Bsize))
 }
 
 // fillVolume takes every free block, as another program might.
