@@ -26,6 +26,8 @@ type Config struct {
 	FallbackTopic string
 	AllowedTopics []string // globs; none allows any
 	MaxTopics     int
+	// ListedTopics may be named by a record even if Apache Kafka would not take their names.
+	ListedTopics []string
 
 	Key             *Template
 	KeyFromStrings  bool // a number is no key, as in the built-in output

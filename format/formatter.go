@@ -83,15 +83,16 @@ type Result struct {
 // encoder is the working state for one chunk. It is pooled for the sake of its scratch space.
 type encoder struct {
 	*Formatter
-	reader  chunkReader
-	record  *record
-	tag     string
-	result  Result
-	setOf   map[string]int // the names that the gate has admitted, to their place in result.Sets
-	targets []int          // the sets that the current record goes to
-	message message.Message
-	routed  reusable  // targets and message
-	varies  variation // of the work that is being watched
+	reader   chunkReader
+	record   *record
+	tag      string
+	result   Result
+	setOf    map[string]int // the names that the gate has admitted, to their place in result.Sets
+	targets  []int          // the sets that the current record goes to
+	message  message.Message
+	fallback fallbackRoute
+	routed   reusable  // targets and message
+	varies   variation // of the work that is being watched
 
 	allowance allowance
 
@@ -197,7 +198,12 @@ func (e *encoder) encodeRecord(size, unread int) {
 	encoded := set.Data[start:]
 	for _, target := range e.targets[1:] {
 		other := &e.result.Sets[target]
-		other.Data = append(bytepool.Grow(other.Data, len(encoded)), encoded...)
+		other.Data = bytepool.Grow(other.Data, len(encoded))
+		if e.fallback.taken && target == e.fallback.target {
+			e.addLabelled(other, encoded)
+			continue
+		}
+		other.Data = append(other.Data, encoded...)
 		other.Count++
 	}
 }

@@ -16,7 +16,9 @@ type keys = rig.Keys
 
 func formatter(t testing.TB, given keys) *format.Formatter {
 	t.Helper()
-	given = keys{"topic": "logs"}.With(given)
+	if given["topics"] == "" {
+		given = keys{"topic": "logs"}.With(given)
+	}
 	s, err := settings.Load(settings.Section{Get: func(key string) string { return given[key] }, Name: "out", NoConnection: true})
 	rig.Check(t, err)
 	s.Format.Identity.Hostname = "node1"

@@ -19,10 +19,11 @@ func (e *encoder) route() {
 	if e.Key != nil {
 		m.Key = e.appendKey(m.Key[:0])
 	}
-	if e.Headers != nil || e.HeadersKey != nil {
-		m.Headers = message.Headers{Data: m.Headers.Data[:0]}
-		e.addConfiguredHeaders(&m.Headers)
-		e.addRecordHeaders(&m.Headers)
+	m.Headers = message.Headers{Data: m.Headers.Data[:0]}
+	e.addConfiguredHeaders(&m.Headers)
+	e.addRecordHeaders(&m.Headers)
+	if e.fallback.taken && len(e.targets) == 1 {
+		m.Headers.Append(e.fallback.labels)
 	}
 	if e.PartitionID != nil {
 		m.Partition = e.partitionID()

@@ -111,3 +111,30 @@ func TestKeysHeadersAndPartitions(t *testing.T) {
 	equal(t, fmt.Sprint(len(got.Key), got.headers(), got.Partition, string(got.Value)), fmt.Sprint(0, "env=prod list=a,b", message.AnyPartition, odd))
 	equal(t, fmt.Sprint(result.Fallbacks[format.KeyUnresolved], result.Fallbacks[format.HeaderUnresolved], result.Fallbacks[format.PartitionUnresolved]), "1 2 2")
 }
+
+func TestOnlyTheFallbackCopyIsLabelled(t *testing.T) {
+	for _, c := range []struct{ topic, record, want string }{
+		{"{ns}", `{}`, "other: a=b fallback.reason=topic_unresolved"},
+		{"{ns}", `{"ns":"a b"}`, "other: a=b fallback.reason=topic_illegal fallback.topic=a b"},
+		{"{ns}", `{"ns":"__x"}`, "other: a=b fallback.reason=topic_not_allowed fallback.topic=__x"},
+		{"{ns}", `{"ns":"` + strings.Repeat("x", 9000) + `"}`, "other: a=b fallback.reason=topic_illegal fallback.topic=" + strings.Repeat("x", 250)},
+		{"{ns}", `{"ns":"fine","h":{"fallback.topic":"forged"}}`, "fine: a=b"},
+		{"{ns},audit", `{}`, "other: a=b fallback.reason=topic_unresolved; audit: a=b"},
+		{"audit,{ns},{app}", `{"app":"!"}`, "audit: a=b; other: a=b fallback.reason=topic_unresolved"},
+	} {
+		f := formatter(t, keys{"topic": c.topic, "fallback_topic": "other", "headers": "a=b", "headers_key": "h"})
+		var got []string
+		for _, m := range messages(f.Format("tag", rig.Chunk(c.record))) {
+			got = append(got, m.topic+": "+m.headers())
+		}
+		equal(t, strings.Join(got, "; "), c.want)
+	}
+}
+
+func TestBuiltinSectionTakesPathsAsTopics(t *testing.T) {
+	section := keys{"topics": "/Root/Db/Topic-1,/Root/Db/Topic-2"}
+	equal(t, only(t, formatter(t, section), rig.Chunk(`{}`)).topic, "/Root/Db/Topic-1")
+	routed := formatter(t, section.With(keys{"topic_key": "to"}))
+	equal(t, only(t, routed, rig.Chunk(`{"to":"/Root/Db/Topic-2"}`)).topic, "/Root/Db/Topic-2")
+	equal(t, only(t, routed, rig.Chunk(`{"to":"/Root/Db/Other"}`)).topic, "/Root/Db/Topic-1")
+}

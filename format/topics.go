@@ -98,7 +98,7 @@ func (f *Formatter) VouchesFor(topic string) bool {
 
 // chooseTopics sets e.targets for the current record. A topic named twice gets the record once.
 func (e *encoder) chooseTopics() {
-	e.targets = e.targets[:0]
+	e.targets, e.fallback.taken = e.targets[:0], false
 	for i, template := range e.Topics {
 		var target int
 		if name := e.fixedTopics[i]; name != "" {
@@ -110,13 +110,17 @@ func (e *encoder) chooseTopics() {
 			e.targets = append(e.targets, target)
 		}
 	}
+	// The first target's message is copied to the others, so it must not be the one with more headers.
+	if last := len(e.targets) - 1; e.fallback.taken && e.targets[0] == e.fallback.target {
+		e.targets[0], e.targets[last] = e.targets[last], e.targets[0]
+	}
 }
 
 func (e *encoder) resolveTopic(template *Template) int {
 	var rendered rendering
 	e.scratch, rendered = e.render(e.scratch[:0], template, acceptStrings)
 	if rendered.incomplete {
-		return e.fallBack(TopicUnresolved)
+		return e.fallBack(TopicUnresolved, nil)
 	}
 	if target, known := e.setOf[string(e.scratch)]; known && rendered.fromRecord {
 		return target
@@ -124,17 +128,53 @@ func (e *encoder) resolveTopic(template *Template) int {
 	if !rendered.fromInput && message.CheckTopic(e.scratch) == nil {
 		return e.setFor(e.topics.admitLiteral(e.scratch)) // the configuration's own words need no permission
 	}
+	if at := slices.Index(e.ListedTopics, viewString(e.scratch)); at >= 0 {
+		name := e.ListedTopics[at]
+		e.setOf[name] = e.setFor(name)
+		return e.setOf[name]
+	}
 	name, refusal := e.topics.admit(e.scratch, !rendered.fromRecord)
 	if name == "" {
-		return e.fallBack(refusal)
+		return e.fallBack(refusal, e.scratch)
 	}
 	e.setOf[name] = e.setFor(name)
 	return e.setOf[name]
 }
 
-func (e *encoder) fallBack(why Fallback) int {
+// fallbackRoute says why the current record goes to fallback_topic, if it does.
+type fallbackRoute struct {
+	taken  bool
+	target int
+	// labels are the headers that only fallback_topic's copy of the record gets.
+	labels message.Headers
+	// headers is scratch space for all that copy's headers.
+	headers []byte
+}
+
+// fallBack returns the place of fallback_topic's set. Of several reasons, the record is labelled with the first.
+func (e *encoder) fallBack(why Fallback, intended []byte) int {
 	e.result.Fallbacks[why]++
-	return e.setFor(e.FallbackTopic)
+	f := &e.fallback
+	if f.taken {
+		return f.target
+	}
+	f.taken, f.target, f.labels = true, e.setFor(e.FallbackTopic), message.Headers{Data: f.labels.Data[:0]}
+	f.labels.Add(viewBytes(message.HeaderFallbackReason), viewBytes(string(why.Reason())))
+	if len(intended) > 0 {
+		// One byte more than a topic can have keeps a name that is too long from passing for a legal one.
+		f.labels.Add(viewBytes(message.HeaderFallbackTopic), intended[:min(len(intended), message.MaxTopicLength+1)])
+	}
+	return f.target
+}
+
+// addLabelled adds fallback_topic's copy of an encoded message to its set.
+func (e *encoder) addLabelled(set *message.Set, encoded []byte) {
+	var m message.Message
+	m.Decode(encoded)
+	m.Headers.Data = append(e.fallback.headers[:0], m.Headers.Data...)
+	m.Headers.Append(e.fallback.labels)
+	e.fallback.headers = m.Headers.Data
+	set.Add(&m)
 }
 
 // setFor returns the place of a topic's set, adding one if need be.

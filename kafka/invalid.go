@@ -117,7 +117,8 @@ func (w *Writer) retrySuspects(t *topic) {
 func (w *Writer) refuseUnencodable(from origin, m *message.Message) {
 	from.block.Take(from.index)
 	if m.Flags&message.TooDeep != 0 {
-		w.deadLetter(from, m, stats.TooDeep, "it nests more than 128 levels deep; the deeper part is given as base64 msgpack")
+		w.deadLetter(from, m, stats.TooDeep, "it nests more than 128 levels deep; "+
+			"the deeper part is given as base64 msgpack, or left out if a field filter had to search it")
 	} else {
 		w.deadLetter(from, m, stats.Oversize, "its message would be far larger than the record; it is given as plain JSON")
 	}

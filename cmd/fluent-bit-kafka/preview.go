@@ -138,7 +138,7 @@ func (p *previewer) asSent(m *message.Message) []message.Message {
 	k := &p.settings.Kafka
 	switch limit := k.MaxMessageBytes - kafka.MessageOverhead; {
 	case m.Flags&(message.TooDeep|message.TooWide) != 0:
-		p.note("it nests too deeply or flattens too widely, so it would be a dead letter")
+		p.note("it nests too deeply, or its message would be far larger than the record, so it would be a dead letter")
 		return nil
 	case m.Size() <= limit:
 		return []message.Message{*m}

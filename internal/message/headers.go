@@ -41,6 +41,12 @@ func (h *Headers) Add(name, value []byte) {
 	h.Count++
 }
 
+// Append adds all of more.
+func (h *Headers) Append(more Headers) {
+	h.Data = append(h.Data, more.Data...)
+	h.Count += more.Count
+}
+
 // With returns a copy of h with one more header.
 func (h Headers) With(name, value string) Headers {
 	h.Data = slices.Clip(h.Data)

@@ -20,7 +20,7 @@ const (
 	Msgpack
 	// TooDeep marks a record nested past the limit. It goes straight to the dead letters.
 	TooDeep
-	// TooWide marks a record whose flattened keys outgrew the limit. It goes there too.
+	// TooWide marks a record whose message would be far larger than the record. It goes there too.
 	TooWide
 	// DeadLetter marks a message that was already refused once.
 	DeadLetter

@@ -110,5 +110,5 @@ func ParseLine(line []byte) (Readable, error) {
 	if err := plainJSON.Unmarshal(line, &r); err != nil {
 		return r, errors.New("not a JSON dead letter")
 	}
-	return r, CheckTopic(r.Topic)
+	return r, CheckForeignTopic(r.Topic)
 }

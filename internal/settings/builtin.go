@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"kafka_go/format"
+	"kafka_go/internal/message"
 )
 
 // A section with `topics` is one written for Fluent Bit's built-in kafka output. Its keys are
@@ -115,6 +116,11 @@ func (d *draft) translateTopics() {
 	}
 	d.translate("topics", "topic", "{."+format.Quote(d.values["topic_key"])+"}")
 	d.assume("fallback_topic", topics[0])
+	for _, name := range topics {
+		if message.CheckTopic(name) != nil && d.checkTopic(name) == nil {
+			d.Format.ListedTopics = append(d.Format.ListedTopics, name)
+		}
+	}
 	if !dynamic {
 		d.translate("topics", "allowed_topics", strings.Join(topics, ","))
 	}

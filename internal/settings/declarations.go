@@ -99,7 +99,7 @@ func (d *draft) routingSettings() []setting {
 	f, k := &d.Format, &d.Kafka
 	return []setting{
 		{"topic", "", parsed(&f.Topics, "a list of templates", format.ParseTemplates), "Each topic gets the record once. Required, unless `url` has a path."},
-		{"fallback_topic", "", topicName(&f.FallbackTopic), "Takes records whose topic is unresolved, illegal, not allowed, past `max_topics`, or unusable for `topic_wait`. Required if `topic` reads the record or the tag."},
+		{"fallback_topic", "", d.topicName(&f.FallbackTopic), "Takes records whose topic is unresolved, illegal, not allowed, past `max_topics`, or unusable for `topic_wait`. Required if `topic` reads the record or the tag."},
 		{"allowed_topics", "", parsed(&f.AllowedTopics, "a list of globs", parseGlobs), "What a topic taken from a record must match. A name that starts with `__` never does."},
 		{"max_topics", "1000", integer(&f.MaxTopics, 1, 100_000), "How many topics taken from records may be in use. One that is idle for ten minutes gives up its place."},
 		{"topic_wait", "30s", durationOrOff(&k.TopicWait), "How long a topic named by a record or tag may be missing or denied before its records go to `fallback_topic`."},
@@ -131,8 +131,8 @@ func (d *draft) valueSettings() []setting {
 		{"timestamp_key", "", text(&f.TimestampKey), "The name of the time field, or `off` for none. The default depends on the format."},
 		{"timestamp_format", "", choice(&f.TimeFormat, is(format.EpochMillis, "epoch_ms"), is(format.Double, "double"), is(format.ISO8601, "iso8601"), is(format.ISO8601Nanos, "iso8601_ns")),
 			"The default depends on the format."},
-		{"include_fields", "", parsed(&f.Include, "a list of paths, with *", format.ParsePatterns), "Only these fields go in the value."},
-		{"exclude_fields", "", parsed(&f.Exclude, "a list of paths, with *", format.ParsePatterns), "These fields do not, even if included."},
+		{"include_fields", "", parsed(&f.Include, "a list of paths, with * and **", format.ParsePatterns), "Only these fields go in the value."},
+		{"exclude_fields", "", parsed(&f.Exclude, "a list of paths, with * and **", format.ParsePatterns), "These fields do not, even if included."},
 		{"filter_forward", "", boolean(&d.filter), "Switches the two field lists. It is on if either is set."},
 		{"envelope_fields", "device={hostname},model-name={tag}", parsed(&f.EnvelopeFields, "a list of name=template", format.ParsePairs), "The first fields of an envelope."},
 		{"template", "", parsed(&f.Template, "a template", format.ParseTemplate), "The value, for `format template`."},
@@ -159,7 +159,7 @@ func (d *draft) sendingSettings() []setting {
 		{"max_message_bytes", "1000000", size(&k.MaxMessageBytes, 512, 1<<30), "The largest message, with its key, headers and about 100 bytes of framing. A topic's lower limit is learnt from its refusals."},
 		{"on_oversize", "split", words(&d.oversize, "split", "truncate", "drop"), "What becomes of a larger one."},
 		{"max_attempts", "0", integer(&k.MaxAttempts, 0, 1_000_000), "How many failures, outages included, make a record a dead letter; 0 for no limit."},
-		{"dead_letter_topic", "", topicName(&k.DeadLetterTopic), "Takes the records that can never be delivered."},
+		{"dead_letter_topic", "", d.topicName(&k.DeadLetterTopic), "Takes the records that can never be delivered."},
 	}
 }
 

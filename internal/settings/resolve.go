@@ -49,7 +49,7 @@ func (d *draft) resolveTopics() {
 		if dynamic = dynamic || !constant; !constant {
 			name = template.Outline()
 		}
-		if err := message.CheckTopic(name); err != nil {
+		if err := d.checkTopic(name); err != nil {
 			d.reject(key, fmt.Sprintf("%.120q cannot be a topic: %v", name, err))
 		}
 		if constant {
@@ -69,6 +69,14 @@ func (d *draft) resolveTopics() {
 	d.Kafka.FallbackTopic = f.FallbackTopic
 	d.Kafka.FixedTopics = append(d.Kafka.FixedTopics, f.FallbackTopic, d.Kafka.DeadLetterTopic)
 	d.Buffer.ManyTopics = dynamic || len(f.Topics) > 1 || d.Kafka.DeadLetterTopic != ""
+}
+
+// checkTopic leaves a built-in section's names to the broker, as librdkafka does.
+func (d *draft) checkTopic(name string) error {
+	if d.given("topics") {
+		return message.CheckForeignTopic(name)
+	}
+	return message.CheckTopic(name)
 }
 
 // formatsUsing lists the settings that only some formats read.

@@ -10,8 +10,6 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-
-	"kafka_go/internal/message"
 )
 
 // value is a kind of setting, bound to the place where its result goes.
@@ -176,8 +174,8 @@ func splitList(s string) (items []string) {
 	return items
 }
 
-func topicName(into *string) value {
-	return parsed(into, "a topic name", func(s string) (string, error) { return s, message.CheckTopic(s) })
+func (d *draft) topicName(into *string) value {
+	return parsed(into, "a topic name", func(s string) (string, error) { return s, d.checkTopic(s) })
 }
 
 func parseGlobs(s string) ([]string, error) {
