@@ -68,6 +68,7 @@ data:
   fluent-bit.conf: |
     [SERVICE]
         Flush            1
+        Parsers_File     /etc/fluent-bit/custom_parsers.conf
         # No input stores chunks here, but any that are found are delivered.
         storage.path     /var/lib/fluent-bit/storage
         scheduler.cap    30
@@ -82,7 +83,7 @@ data:
         Path              /var/log/containers/*.log
         Exclude_Path      /var/log/containers/*_logging_fluent-bit-*.log
         Tag               kube.*
-        multiline.parser  cri, docker
+        multiline.parser  cri, docker, long_wait
         DB                /var/lib/fluent-bit/tail.db
         DB.locking        On
         Read_from_Head    On
@@ -126,6 +127,13 @@ data:
         sasl_username_file /etc/kafka/username
         sasl_password_file /etc/kafka/password
         tls_ca_cert        /etc/kafka/ca.crt
+  custom_parsers.conf: |
+    # This matches nothing. It makes tail wait for the rest of a long line, where it would cut it every 4 seconds.
+    [MULTILINE_PARSER]
+        Name          long_wait
+        Type          regex
+        Flush_Timeout 600000
+        Rule          "start_state" "/(?!)/" "start_state"
 ---
 apiVersion: apps/v1
 kind: DaemonSet

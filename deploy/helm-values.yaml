@@ -69,6 +69,7 @@ config:
   service: |
     [SERVICE]
         Flush            1
+        Parsers_File     /fluent-bit/etc/conf/custom_parsers.conf
         # No input stores chunks here, but any that are found are delivered.
         storage.path     /var/lib/fluent-bit/storage
         scheduler.cap    30
@@ -83,7 +84,7 @@ config:
         Path              /var/log/containers/*.log
         Exclude_Path      /var/log/containers/*_{{ .Release.Namespace }}_fluent-bit-*.log
         Tag               kube.*
-        multiline.parser  cri, docker
+        multiline.parser  cri, docker, long_wait
         DB                /var/lib/fluent-bit/tail.db
         DB.locking        On
         Read_from_Head    On
@@ -129,3 +130,11 @@ config:
         sasl_username_file /etc/kafka/username
         sasl_password_file /etc/kafka/password
         tls_ca_cert        /etc/kafka/ca.crt
+
+  customParsers: |
+    # This matches nothing. It makes tail wait for the rest of a long line, where it would cut it every 4 seconds.
+    [MULTILINE_PARSER]
+        Name          long_wait
+        Type          regex
+        Flush_Timeout 600000
+        Rule          "start_state" "/(?!)/" "start_state"

@@ -29,7 +29,10 @@ type nodeHost struct {
 func (b *bench) nodeConfig(t rig.T, row *nodeRow, logs, state string) string {
 	daemonSet := shipped.Read(t, shipped.DaemonSet)
 	containers := filepath.Join(logs, "var/log/containers")
-	service := daemonSet.Service.With(rig.Keys{"http_server": "off", "storage.path": filepath.Join(state, "storage")})
+	service := daemonSet.Service.With(rig.Keys{
+		"http_server": "off", "storage.path": filepath.Join(state, "storage"),
+		"parsers_file": rig.WriteFile(t, state, "parsers.conf", shipped.Parsers(t, shipped.DaemonSet)),
+	})
 	input := daemonSet.Input.With(rig.Keys{"path": containers + "/*.log", "db": filepath.Join(state, "tail.db")})
 	filter := daemonSet.Filter.With(rig.Keys{
 		"kube_tag_prefix":             "kube" + strings.ReplaceAll(containers, "/", ".") + ".",

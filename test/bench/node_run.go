@@ -126,7 +126,8 @@ func (b *bench) profile(t rig.T, hosts []*nodeHost) (stop func()) {
 		return func() {}
 	}
 	_, threads := hosts[at].threads()
-	perf := rig.Run(t, exec.Command("perf", "record", "-g", "-F", "10000", "-o", b.perfData, "-t", strings.Join(threads, ",")))
+	args := []string{"record", "-g", "-F", "10000", "-o", b.perfData, "-t", strings.Join(threads, ",")}
+	perf := rig.Run(t, exec.Command("perf", args...))
 	return func() {
 		perf.Signal(syscall.SIGINT)
 		perf.Await("Captured and wrote", 1)

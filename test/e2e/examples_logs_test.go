@@ -63,6 +63,19 @@ func TestShippedConfigurationsDeliverLongLines(t *testing.T) {
 	})
 }
 
+// Between two polls, tail can hold the first parts of a line for seconds.
+func TestNodesKeepALongLineWhole(t *testing.T) {
+	forEachExample(t, shipped.OnNodes, func(t *testing.T, e *example) {
+		e.start()
+		rig.Check(t, e.pod.Append("not a line of any runtime\n2026-06-09T17:33:22.592Z stdout P first part, \n"))
+		time.Sleep(9 * time.Second) // By default an unfinished line is sent within eight seconds.
+		e.print("last part")
+		records := e.cluster.Read(t, "logs", 2)
+		contains(t, string(records[0].Value), `"message":"not a line of any runtime`)
+		contains(t, string(records[1].Value), `"message":"first part, last part"`)
+	})
+}
+
 func TestShippedConfigurationsSkipAndCountALinePastTheLimit(t *testing.T) {
 	forEachExample(t, []string{shipped.Sidecar}, func(t *testing.T, e *example) {
 		host := e.start()
@@ -73,14 +86,15 @@ func TestShippedConfigurationsSkipAndCountALinePastTheLimit(t *testing.T) {
 	})
 }
 
-func (e *example) awaitMetric(sample string) {
-	rig.Eventually(e.t, sample, func() bool {
+// awaitMetric waits until the metrics page matches a regular expression.
+func (e *example) awaitMetric(pattern string) {
+	rig.Eventually(e.t, pattern, func() bool {
 		response, err := http.Get("http://" + e.monitor + "/api/v2/metrics/prometheus")
 		rig.Check(e.t, err)
 		page, err := io.ReadAll(response.Body)
 		rig.Check(e.t, err)
 		rig.Check(e.t, response.Body.Close())
-		return strings.Contains(string(page), sample)
+		return regexp.MustCompile(pattern).Match(page)
 	})
 }
 
@@ -127,7 +141,7 @@ func TestShippedConfigurationsKeepTheirBacklogThroughAKill(t *testing.T) {
 		e.cluster.Each((*rig.Proxy).Down)
 		e.printNumbered(1000)
 		host := e.start()
-		e.awaitMetric(`topic="logs"} 1000`)
+		e.awaitMetric(`pending_records{.*} 1000`)
 		host.Kill()
 		e.printNumbered(1000)
 		e.cluster.Each((*rig.Proxy).Up)

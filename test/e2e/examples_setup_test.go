@@ -64,6 +64,7 @@ func newExample(t *testing.T, name string) *example {
 	port := func(address string) string { return strings.TrimPrefix(address, "127.0.0.1:") }
 	e.text = strings.NewReplacer(
 		"/var/", root+"/var/", "/etc/kafka", root+"/etc/kafka",
+		"/etc/fluent-bit/", root+"/", "/fluent-bit/etc/conf/", root+"/",
 		"kube.var.", "kube"+strings.ReplaceAll(root, "/", ".")+".var.",
 		"0.0.0.0", "127.0.0.1", "2020", port(e.monitor), "24224", port(e.forward),
 		"https://kubernetes.default.svc:443", apiServer.URL+
@@ -77,6 +78,7 @@ func newExample(t *testing.T, name string) *example {
 	e.path = rig.WriteFile(t, root, file, e.text)
 	rig.WriteFile(t, root, "var/lib/fluent-bit/.keep", "")
 	if e.onNode {
+		rig.WriteFile(t, root, "custom_parsers.conf", shipped.Parsers(t, name))
 		e.cluster, e.pod = e.startSecuredCluster(), e.addPod("shop", "web-1")
 	} else {
 		e.cluster = rig.StartFake(t, 1, kfake.SeedTopics(1, "logs"))

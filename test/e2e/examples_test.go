@@ -1,12 +1,13 @@
 package e2e
 
 import (
-	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
 
@@ -63,14 +64,39 @@ func TestReloadCorrectsTheBrokersAddress(t *testing.T) {
 }
 
 func TestMonitoringUsesRealMetrics(t *testing.T) {
-	known, manual := map[string]bool{pipeline.LatencyMetric.Name + "_bucket": true}, projectFile(t, "docs/operations.md")
+	known, manual := []string{pipeline.LatencyMetric.Name + "_bucket"}, projectFile(t, "docs/operations.md")
 	for _, m := range pipeline.Metrics() {
-		known[m.Name] = true
+		known = append(known, m.Name)
 		contains(t, manual, "`"+m.Name+"`")
 	}
-	used := regexp.MustCompile(`fluentbit_kafka_go_(\w+)`).FindAllStringSubmatch(projectFile(t, "deploy/monitoring/alerts.yaml")+projectFile(t, "deploy/monitoring/dashboard.json"), -1)
-	for _, match := range used {
-		equal(t, match[1]+fmt.Sprint(known[match[1]]), match[1]+"true")
+	for _, name := range []string{"deploy/monitoring/alerts.yaml", "deploy/monitoring/dashboard.json"} {
+		used := regexp.MustCompile(`fluentbit_kafka_go_(\w+)`).FindAllStringSubmatch(projectFile(t, name), -1)
+		if len(used) == 0 {
+			t.Errorf("%s uses no metric of the plugin", name)
+		}
+		for _, match := range used {
+			if !slices.Contains(known, match[1]) {
+				t.Errorf("%s uses %s, want one of %v", name, match[1], known)
+			}
+		}
 	}
-	equal(t, len(used) > 0, true)
+}
+
+// An input that is changed to storage.type filesystem must not lose chunks unseen.
+func TestEvictionReachesTheMetricThatTheAlertReads(t *testing.T) {
+	forEachExample(t, []string{shipped.ClassicExample}, func(t *testing.T, e *example) {
+		text := regexp.MustCompile(`Mem_Buf_Limit .*`).ReplaceAllString(e.text, "storage.type filesystem")
+		text += "    buffer_size 1M\n    flush_timeout 10ms\n    storage.total_limit_size 3M\n"
+		rig.Check(t, os.WriteFile(e.path, []byte(text), 0o600))
+		e.cluster.Each((*rig.Proxy).Down)
+		host := e.start()
+		rig.Eventually(t, "an eviction", func() bool {
+			e.printNumbered(2000)
+			time.Sleep(250 * time.Millisecond)
+			return strings.Contains(host.Log(), "evicted from output queue")
+		})
+		const metric = "fluentbit_output_dropped_records_total"
+		contains(t, projectFile(t, "deploy/monitoring/alerts.yaml"), metric)
+		e.awaitMetric(metric + `{name="kafka_go.0"} [1-9]`)
+	})
 }

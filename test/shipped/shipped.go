@@ -42,21 +42,37 @@ func File(t rig.T, name string) string {
 
 // Text returns the configuration as Fluent Bit gets it, out of its ConfigMap or Helm values if it is in one.
 // The Helm release is taken to be in the DaemonSet's namespace.
-func Text(t rig.T, name string) (text string) {
+func Text(t rig.T, name string) string {
 	t.Helper()
 	if filepath.Ext(name) != ".yaml" {
 		return File(t, name)
 	}
+	config, _ := unwrap(t, name)
+	return strings.ReplaceAll(config, "{{ .Release.Namespace }}", "logging")
+}
+
+// Parsers returns what the Parsers_File of a configuration for nodes holds.
+func Parsers(t rig.T, name string) string {
+	t.Helper()
+	_, parsers := unwrap(t, name)
+	return strings.TrimSpace(parsers) + "\n"
+}
+
+func unwrap(t rig.T, name string) (config, parsers string) {
 	for document := range strings.SplitSeq(File(t, name), "\n---\n") {
 		var holder struct {
 			Data   map[string]string
-			Config struct{ Service, Inputs, Filters, Outputs string }
+			Config struct {
+				Service, Inputs, Filters, Outputs string
+				Parsers                           string `yaml:"customParsers"`
+			}
 		}
 		rig.Check(t, yaml.Unmarshal([]byte(document), &holder))
 		chart := holder.Config
-		text += holder.Data["fluent-bit.conf"] + chart.Service + chart.Inputs + chart.Filters + chart.Outputs
+		config += holder.Data["fluent-bit.conf"] + chart.Service + chart.Inputs + chart.Filters + chart.Outputs
+		parsers += holder.Data["custom_parsers.conf"] + chart.Parsers
 	}
-	return strings.ReplaceAll(text, "{{ .Release.Namespace }}", "logging")
+	return config, parsers
 }
 
 // ImageEnvironment returns the variables that the Dockerfile sets, each as NAME=value.

@@ -54,8 +54,13 @@ func TestPairsAgree(t *testing.T) {
 		shipped.DaemonSet: shipped.HelmValues, shipped.ClassicExample: shipped.YAMLExample,
 	} {
 		want, got := shipped.Read(t, first), shipped.Read(t, second)
-		delete(want.Service, "hot_reload") // The chart turns this on with its own hotReload.enabled.
-		delete(got.Service, "hot_reload")
+		if second == shipped.HelmValues {
+			delete(want.Service, "hot_reload")                                        // The chart turns this on with its own hotReload.enabled.
+			want.Service["parsers_file"] = "/fluent-bit/etc/conf/custom_parsers.conf" // The chart puts it here.
+			if got, want := shipped.Parsers(t, second), shipped.Parsers(t, first); got != want {
+				t.Errorf("the parsers of %s are\n%s\nwant\n%s", second, got, want)
+			}
+		}
 		if second == shipped.YAMLExample {
 			delete(got.Output, "key") // It is there to show quoting.
 		}
