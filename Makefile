@@ -17,7 +17,7 @@ bin/fluent-bit-kafka: $(SOURCES)
 	CGO_ENABLED=0 $(GO_BUILD) -o $@ ./cmd/fluent-bit-kafka
 	@touch $@
 
-bin/test-host: test/testhost/host.c
+bin/test-host: test/testhost/host.c $(wildcard test/testhost/*.h)
 	@mkdir -p bin
 	$(CC) -O1 -Wall -Werror -rdynamic -o $@ $< -ldl -lpthread
 

@@ -100,7 +100,7 @@ func (b *Buffer) hasRoom(topic string, more usage) bool {
 
 // fills reports whether so much use leaves no room.
 func (b *Buffer) fills(use usage) bool {
-	return use.bytes+b.disk.keptBytes() >= b.cfg.Size || b.cfg.MaxEvents > 0 && use.events >= b.cfg.MaxEvents
+	return use.bytes >= b.cfg.Size || b.cfg.MaxEvents > 0 && use.events >= b.cfg.MaxEvents
 }
 
 // hasSpare counts from what an earlier run left, so that a restart with corrected settings always has some.
@@ -126,7 +126,7 @@ func (b *Buffer) withinShare(q *Backlog, more usage) bool {
 		return true
 	}
 	within := func(own, all, more, limit int64) bool { return (own+more)/shareRatio <= limit-all-more }
-	return within(q.use.bytes, b.use.bytes+b.disk.keptBytes(), more.bytes, b.cfg.Size) &&
+	return within(q.use.bytes, b.use.bytes, more.bytes, b.cfg.Size) &&
 		(b.cfg.MaxEvents == 0 || within(q.use.events, b.use.events, more.events, b.cfg.MaxEvents))
 }
 

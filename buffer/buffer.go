@@ -175,7 +175,7 @@ type TopicState struct {
 func (b *Buffer) State() State {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	state := State{b.use.bytes + b.disk.keptBytes(), b.cfg.Size, b.use.events, make(map[string]TopicState, len(b.backlogs))}
+	state := State{b.use.bytes, b.cfg.Size, b.use.events, make(map[string]TopicState, len(b.backlogs))}
 	for topic, q := range b.backlogs {
 		state.Topics[topic] = TopicState{q.use.events, q.store.oldest(), q.waitCause()}
 	}

@@ -146,11 +146,11 @@ func TestUnknownVersionTouchesNothing(t *testing.T) {
 	equal(t, fileSize(segmentsIn(t, dir)[0]), 4)
 }
 
-func TestDeadLettersCountAndRequeue(t *testing.T) {
+func TestDeadLettersTakeNoRoomAndRequeue(t *testing.T) {
 	cfg := Config{Dir: t.TempDir(), Size: 1000}
 	b, letters := mustOpen(t, cfg), numbered("a", 0, 10)
 	check(t, b.KeepDeadLetters(&letters))
-	equal(t, b.Blocked(), true)
+	equal(t, b.Blocked(), false)
 
 	path := filepath.Join(cfg.Dir, DeadLetterFile)
 	edit(t, path, func(data []byte) []byte { return append(data, `{"topic":"a","val`...) })
@@ -222,4 +222,15 @@ func FuzzSegment(f *testing.F) {
 		}
 		equal(t, covered, int64(len(data)))
 	})
+}
+
+func TestDeadLettersHaveALimitOfTheirOwn(t *testing.T) {
+	cfg := Config{Dir: t.TempDir(), Size: 1000}
+	path := filepath.Join(cfg.Dir, DeadLetterFile)
+	check(t, os.WriteFile(path, nil, privateFile))
+	check(t, os.Truncate(path, leastKeptLimit))
+	b := mustOpen(t, cfg)
+	mentions(t, fmt.Sprint(b.KeepDeadLetters(new(numbered("a", 0, 1)))), "have reached buffer_size")
+	put(t, b, numbered("a", 0, 1))
+	equal(t, deliver(t, b, "a", nil), "[0]")
 }

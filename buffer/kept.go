@@ -15,7 +15,8 @@ import (
 	"kafka_go/internal/message"
 )
 
-// Dead letters and damaged blocks are kept until an operator removes them, and count against the size.
+// Dead letters and damaged blocks are kept until an operator removes them. They have a limit of their own,
+// beside buffer_size, so that they never take the room that good records need.
 
 const (
 	// DeadLetterFile is the name, in the buffer's directory, of the records that no topic would take.
@@ -25,7 +26,11 @@ const (
 	keptRecheck       = time.Second
 	requeueBatch      = 1 << 20
 	longestDeadLetter = 256 << 20
+	leastKeptLimit    = 64 << 20
 )
+
+var errKeptFilesFull = errors.New(DeadLetterFile + " and " + damagedDir + "/ have reached buffer_size. " +
+	"Move them out of buffer_dir, or set dead_letter_topic")
 
 type keptFiles struct {
 	mu       sync.Mutex
@@ -33,11 +38,8 @@ type keptFiles struct {
 	measured time.Time
 }
 
-// keptBytes returns the size of the kept files. A memory buffer has none.
+// keptBytes returns the size of the kept files.
 func (d *directory) keptBytes() int64 {
-	if d == nil {
-		return 0
-	}
 	d.kept.mu.Lock()
 	defer d.kept.mu.Unlock()
 	if d.kept.measured.IsZero() || d.kept.bytes > 0 && time.Since(d.kept.measured) > keptRecheck {
@@ -84,6 +86,9 @@ func (b *Buffer) KeepDeadLetters(letters *message.Set) error {
 	d := b.disk
 	b.putMu.Lock()
 	defer b.putMu.Unlock()
+	if d.keptBytes() >= max(b.cfg.Size, leastKeptLimit) {
+		return errKeptFilesFull
+	}
 	if err := d.appendDeadLetters(lines); err != nil {
 		return d.refuseMove(err)
 	}

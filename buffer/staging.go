@@ -64,7 +64,7 @@ func (b *Buffer) stage(queues []*Backlog, sets []message.Set) error {
 	}
 	size := diskNeeded(queues, sets)
 	_, used := b.Pending()
-	d.removeSparesBeyond(b.cfg.Size - used - d.keptBytes() - size)
+	d.removeSparesBeyond(b.cfg.Size - used - size)
 	write := func() error { return d.writeBlocks(queues, sets) }
 	if d.moving {
 		if err := d.move(size, write); err != nil {

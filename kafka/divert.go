@@ -59,7 +59,8 @@ func (w *Writer) overdue(t *topic) bool {
 
 // diversion returns fallback_topic if t's next block should go there, and otherwise nil.
 func (w *Writer) diversion(t *topic) *topic {
-	if !w.overdue(t) {
+	// Batches that are still on their way to t may come back, and must not be overtaken.
+	if !w.overdue(t) || t.hasBatches() {
 		return nil
 	}
 	fallback := w.topics[w.cfg.FallbackTopic]

@@ -18,14 +18,14 @@ int FLBPluginInit(struct host_init *init) {
     return kafkaGoInit(init);
 }
 
-// While a chunk waits for Kafka, its coroutine sleeps here, outside Go, and the thread takes the next chunk.
 int FLBPluginFlushCtx(uintptr_t context, void *data, size_t size, char *tag) {
-    struct kafkaGoFlush_return begun = kafkaGoFlush(context, data, size, tag);
-    if (begun.r0 != FLUSH_PENDING) {
-        return begun.r0;
+    struct flush flush = {.context = context, .data = data, .size = size, .tag = tag, .result = HOST_RETRY};
+    struct sleeper *sleeper = sleeper_new(flush);
+    if (sleeper != NULL) {
+        return sleeper_flush(sleeper);
     }
-    uintptr_t news = sleeper_sleep(begun.r1);
-    return news == FLUSH_SAFE ? HOST_OK : kafkaGoVerdict(news);
+    kafkaGoFlush(&flush);
+    return flush.result;
 }
 
 int FLBPluginFlush(void *data, size_t size, char *tag) { return FLBPluginFlushCtx(0, data, size, tag); }

@@ -76,7 +76,7 @@ void host_register_keys(void *definition, void *list) { ((struct definition *)de
 static void **log_worker_slot(void) { return dlsym(RTLD_DEFAULT, "flb_worker_ctx"); }
 
 struct host_output host_output_of(struct host_init *init) {
-    struct host_output output = {init->api, init->instance, NULL};
+    struct host_output output = {init->api, init->instance, NULL, NULL};
     void *(*get_worker)(void) = dlsym(RTLD_DEFAULT, "flb_worker_get");
     void **slot = log_worker_slot();
     // In some builds the symbol is a pthread key instead, and then it does not match.

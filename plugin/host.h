@@ -10,7 +10,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-enum { HOST_ERROR = 0, HOST_OK = 1, FLUSH_PENDING = -1 };
+enum { HOST_ERROR = 0, HOST_OK = 1, HOST_RETRY = 2, FLUSH_PENDING = -1 };
 
 // A sleeping flush is woken with this, or else with a handle for kafkaGoVerdict. No handle is 0.
 enum { FLUSH_SAFE = 0 };
@@ -38,6 +38,19 @@ struct host_output {
     struct host_api *api;
     void *instance;
     void *log_worker;
+    const int *running; // It is null if the host's state cannot be read.
+};
+
+// One call of FLBPluginFlushCtx.
+struct flush {
+    uintptr_t context;
+    void *data;
+    size_t size;
+    char *tag;
+    struct sleeper *sleeper; // It is null if the flush cannot sleep.
+    struct flush *next;      // It is the next in the same group.
+    bool begun;
+    int result;
 };
 
 // host.c
@@ -56,6 +69,8 @@ uintptr_t host_thread(void);
 
 // workers.c
 int workers_hold_back(struct host_output output);
+const int *host_running_flag(struct host_output output);
+bool host_has_stopped(struct host_output output);
 void workers_start(struct host_output output, int count);
 
 // signals.c
@@ -70,11 +85,10 @@ void *metrics_histogram(void *context, char *name, char *help, double *bounds, s
 void metrics_set_histogram(void *family, uint64_t now, uint64_t *buckets, double sum, uint64_t count, char **label);
 
 // sleep.c
-struct sleeper;
-void sleep_prepare(void);
-struct sleeper *sleeper_new(void);
+void sleep_prepare(bool may_gather);
+struct sleeper *sleeper_new(struct flush flush);
+int sleeper_flush(struct sleeper *sleeper);
 bool sleeper_wake(struct sleeper *sleeper, uintptr_t news);
-uintptr_t sleeper_sleep(struct sleeper *sleeper);
 uintptr_t sleep_abandon(void);
 
 #endif

@@ -12,13 +12,11 @@ package main
 import "C"
 
 import (
-	"runtime/cgo"
 	"sync"
 	"unsafe"
 
 	flb "github.com/fluent/fluent-bit-go/output"
 
-	"kafka_go/internal/pipeline"
 	"kafka_go/internal/settings"
 	"kafka_go/internal/version"
 )
@@ -40,7 +38,7 @@ var registered = sync.OnceValue(func() registration {
 		description: C.CString("Apache Kafka (kafka_go " + version.Version + ")"),
 	}
 	if r.hostVersion.hasKnownLayouts() {
-		C.sleep_prepare()
+		C.sleep_prepare(C.bool(!r.hostVersion.unmapsChunksInUse()))
 	}
 	if r.hostVersion.takesKeyList() {
 		keys := settings.Keys()
@@ -75,6 +73,9 @@ func kafkaGoUnregister(definition unsafe.Pointer) {
 func kafkaGoInit(init *C.struct_host_init) (result C.int) {
 	reloads.outputStarting()
 	o := newOutput(C.host_output_of(init), len(running.all()))
+	if registered().hostVersion.hasKnownLayouts() {
+		o.host.running = C.host_running_flag(o.host)
+	}
 	hostLog.attach(o.host)
 	defer func() {
 		if result != flb.FLB_OK {
@@ -110,78 +111,6 @@ func FLBPluginOutputPreRun(_ C.int) C.int {
 		}
 	}
 	return 0
-}
-
-// waitingFlush is a flush whose coroutine has been woken without a verdict.
-type waitingFlush struct {
-	output *output
-	flush  *pipeline.Flush
-}
-
-// kafkaGoFlush returns the chunk's verdict, or else FLUSH_PENDING with a sleeper to wait on.
-//
-//export kafkaGoFlush
-func kafkaGoFlush(
-	context C.uintptr_t, data unsafe.Pointer, size C.size_t, tag *C.char,
-) (result C.int, _ *C.struct_sleeper) {
-	o := running.find(uintptr(context))
-	if o == nil {
-		return flb.FLB_RETRY, nil
-	}
-	// After a panic the chunk stays with Fluent Bit: nothing says that its records are safe.
-	defer o.log.Recover(func() { result = flb.FLB_RETRY })
-
-	chunk := unsafe.Slice((*byte)(data), size)
-	if registered().hostVersion.unmapsChunksInUse() {
-		copied, ok := copyChunk(chunk)
-		if !ok {
-			o.log.Warnf("Fluent Bit unmapped a chunk during its flush, and is asked to retry. 3.0.2 and later do not")
-			return flb.FLB_RETRY, nil
-		}
-		chunk = copied
-	}
-	flush := o.pipeline.Begin(C.GoString(tag), chunk)
-	if flush.Waits() {
-		o.recommendWorkers()
-		if o.pipeline.HasSlack() {
-			if sleeper := C.sleeper_new(); sleeper != nil {
-				flush.Notify(func(safe bool) { wake(sleeper, waitingFlush{o, flush}, safe) })
-				return C.FLUSH_PENDING, sleeper
-			}
-		}
-	}
-	return returnCode(flush.Verdict()), nil
-}
-
-// wake spares a chunk that is safe a second call into Go, which is dear from a coroutine's stack.
-func wake(sleeper *C.struct_sleeper, waiting waitingFlush, safe bool) {
-	if safe {
-		C.sleeper_wake(sleeper, C.FLUSH_SAFE)
-		return
-	}
-	handle := cgo.NewHandle(waiting)
-	if !C.sleeper_wake(sleeper, C.uintptr_t(handle)) {
-		handle.Delete()
-	}
-}
-
-// abandonSleepers lets go of the flushes that are asleep on the engine's thread, whose event loop has ended.
-func abandonSleepers() {
-	for handle := C.sleep_abandon(); handle != 0; handle = C.sleep_abandon() {
-		cgo.Handle(handle).Delete()
-	}
-}
-
-//export kafkaGoVerdict
-func kafkaGoVerdict(handle C.uintptr_t) (result C.int) {
-	waiting, _ := cgo.Handle(handle).Value().(waitingFlush)
-	cgo.Handle(handle).Delete()
-	defer waiting.output.log.Recover(func() { result = flb.FLB_RETRY })
-	return returnCode(waiting.flush.Verdict())
-}
-
-func returnCode(verdict pipeline.Verdict) C.int {
-	return [...]C.int{pipeline.Safe: flb.FLB_OK, pipeline.Retry: flb.FLB_RETRY, pipeline.Failed: flb.FLB_ERROR}[verdict]
 }
 
 //export kafkaGoExit

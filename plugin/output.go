@@ -141,7 +141,12 @@ func (o *output) stop(reloading bool) {
 	o.log.Debugf("stopping: reloading=%t", reloading)
 	close(o.stopping)
 	o.reporter.Wait()
-	o.pipeline.Close()
+	if reloading {
+		o.pipeline.Suspend()
+		suspended.add(o.pipeline)
+	} else {
+		o.pipeline.Close()
+	}
 	if len(running.all()) > 0 {
 		return
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"kafka_go/internal/logs"
+	"kafka_go/internal/pipeline"
 )
 
 // A hot reload calls the plugin in this order:
@@ -110,5 +111,31 @@ func (r *reloadTracker) finish() {
 // reloadFinished is called once for each reload that stopped an output, when no more outputs will start in its place.
 // No output starts while it runs. The logger is that of the last output that was stopped.
 func reloadFinished(log *logs.Logger) {
-	log.Debugf("the reload has finished; outputs running: %d", len(running.all()))
+	var started []*pipeline.Pipeline
+	for _, o := range running.all() {
+		started = append(started, o.pipeline)
+	}
+	pipeline.HandOver(suspended.takeAll(), started)
+	log.Debugf("the reload has finished; outputs running: %d", len(started))
+}
+
+// suspended holds the pipelines that a reload has stopped, until it is known what succeeds them.
+var suspended pipelineList
+
+type pipelineList struct {
+	mu        sync.Mutex
+	pipelines []*pipeline.Pipeline
+}
+
+func (l *pipelineList) add(p *pipeline.Pipeline) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.pipelines = append(l.pipelines, p)
+}
+
+func (l *pipelineList) takeAll() (all []*pipeline.Pipeline) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	all, l.pipelines = l.pipelines, nil
+	return all
 }

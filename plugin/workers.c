@@ -34,6 +34,25 @@ static void *config_of(void *instance) {
     return library->config;
 }
 
+// The start of struct flb_config.
+struct config {
+    char channel_event[72];
+    int support_mode, is_ingestion_active, is_shutting_down, is_running;
+};
+
+// Returns null unless the engine's state reads as it must during start-up.
+const int *host_running_flag(struct host_output output) {
+    struct config *config = config_of(output.instance);
+    bool plausible = config != NULL && malloc_usable_size(config) >= sizeof *config &&
+                     config->is_ingestion_active == 1 && config->is_shutting_down == 0 && config->is_running == 1;
+    return plausible ? &config->is_running : NULL;
+}
+
+// Once Grace has ended, the engine stops, and then waits without limit for its workers to flush what they were given.
+bool host_has_stopped(struct host_output output) {
+    return output.running != NULL && __atomic_load_n(output.running, __ATOMIC_RELAXED) == 0;
+}
+
 // Returns how many workers were configured and are now held back.
 int workers_hold_back(struct host_output output) {
     if (dlsym(RTLD_DEFAULT, "flb_output_enable_multi_threading") == NULL || config_of(output.instance) == NULL) {

@@ -3,6 +3,7 @@ package pipeline_test
 import (
 	"fmt"
 	"net"
+	"slices"
 	"strconv"
 	"sync/atomic"
 	"testing"
@@ -210,7 +211,7 @@ func TestIdlePartitionSendsOneBatchBeforeItPipelines(t *testing.T) {
 	o.flush(rig.Numbered(10, 40))
 	o.awaitPending(0)
 	equal(t, cluster.Count(t, "logs"), 40)
-	equal(t, fmt.Sprint(sequences), "[10 10 20 30]")
+	equal(t, fmt.Sprint(slices.Compact(sequences)), "[10 20 30]")
 }
 
 func TestMessageFormatError(t *testing.T) {

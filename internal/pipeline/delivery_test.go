@@ -249,7 +249,7 @@ func TestOnlySoManyFlushesWaitAtOnce(t *testing.T) {
 	for ; o.HasSlack(); waiting++ {
 		o.Begin("tag", rig.Numbered(waiting+1, waiting+2)).Notify(func(bool) {})
 	}
-	equal(t, waiting, 256)
+	equal(t, waiting, 512)
 	thaw()
 	rig.Eventually(t, "room for more flushes", o.HasSlack)
 }

@@ -1,14 +1,9 @@
 package pipeline
 
 import (
-	"errors"
-	"runtime"
 	"time"
 
 	"kafka_go/buffer"
-	"kafka_go/format"
-	"kafka_go/internal/message"
-	"kafka_go/internal/stats"
 )
 
 // Verdict is the answer for a chunk.
@@ -24,11 +19,10 @@ const (
 	Failed
 )
 
-// Flush is one chunk on its way to a verdict. The tag and chunk must stay valid until then.
+// Flush is one chunk on its way to a verdict.
 type Flush struct {
 	pipeline *Pipeline
-	tag      string
-	chunk    []byte
+	chunk    Chunk
 	deadline time.Time
 	ticket   ticket
 	// turnedAway is set if some records found no room.
@@ -38,59 +32,9 @@ type Flush struct {
 	outcome *buffer.Outcome
 }
 
-const largeChunk = 256 << 10
-
-// Begin formats and queues a chunk, or finds its records queued by an earlier try.
-func (p *Pipeline) Begin(tag string, chunk []byte) *Flush {
-	f := &Flush{pipeline: p, tag: tag, chunk: chunk, deadline: p.flushDeadline()}
-	if !p.settings.Enabled {
-		count := format.Count(chunk)
-		p.ledger.Add(stats.Accepted, "", "", count)
-		p.ledger.Add(stats.Dropped, "", stats.Disabled, count)
-		return f
-	}
-	if !p.tickets.empty() {
-		f.ticket = p.tickets.claim(f.identify())
-	}
-	if f.ticket.wholeChunkEntered() {
-		return f
-	}
-	err := buffer.ErrFull
-	if !p.buffer.Blocked() {
-		err = f.enqueue()
-	}
-	if len(chunk) >= largeChunk {
-		runtime.Gosched() // the writer may share this core, and should get the messages while they are in its cache
-	}
-	if errors.Is(err, buffer.ErrFull) {
-		p.explainFullBuffer()
-	}
-	f.turnedAway = err != nil
-	return f
-}
-
-func (f *Flush) enqueue() error {
-	p, t := f.pipeline, &f.ticket
-	result := p.formatter.Format(f.tag, f.chunk)
-	sets := t.stillToEnter(result.Sets)
-	if t.receipt == nil && p.settings.WaitForDelivery {
-		t.receipt = p.buffer.NewReceipt()
-	}
-	leftOut, err := p.buffer.Offer(sets, f.deadline, t.receipt)
-	defer message.Recycle(leftOut)
-	if err != nil && len(leftOut) == len(sets) {
-		return err
-	}
-	if !t.entered {
-		p.noteFormatting(f.tag, &result)
-	}
-	t.entered, t.damaged, t.leftOut = true, result.Damage != nil, digestsOf(leftOut)
-	return err
-}
-
 func (f *Flush) identify() chunkID {
 	if f.id == nil {
-		f.id = new(identify(f.tag, f.chunk))
+		f.id = new(identify(f.chunk.Tag, f.chunk.Data))
 	}
 	return *f.id
 }
@@ -144,7 +88,7 @@ func (f *Flush) await() buffer.Outcome {
 }
 
 // So many queued bytes, or waiting flushes, keep the writer busy. More would only cost memory: each flush has a stack in the host.
-const overlapBytes, overlapFlushes = 6 << 20, 256
+const overlapBytes, overlapFlushes = 6 << 20, 512
 
 // HasSlack reports whether it would help to begin another flush while one waits.
 func (p *Pipeline) HasSlack() bool {

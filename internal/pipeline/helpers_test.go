@@ -1,6 +1,8 @@
 package pipeline_test
 
 import (
+	"bytes"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -39,6 +41,8 @@ type output struct {
 	*pipeline.Pipeline
 	t     *testing.T
 	close func()
+	// handedOver is set if a reload, not close, ends the output.
+	handedOver bool
 
 	mu  sync.Mutex
 	log strings.Builder
@@ -64,6 +68,9 @@ func start(t *testing.T, cluster *rig.Cluster, given keys) *output {
 	rig.Check(t, err)
 	o.close = sync.OnceFunc(o.Close)
 	t.Cleanup(func() {
+		if o.handedOver {
+			return
+		}
 		o.close()
 		if t.Failed() || o.logged("internal error") {
 			t.Errorf("the log:\n%s", o.log.String())
@@ -127,10 +134,26 @@ func refuse(cluster *rig.Cluster, code *kerr.Error, count int, partitions ...int
 }
 
 // refuseContent makes a topic refuse every batch that holds text, without saying which record it minds.
-func refuseContent(cluster *rig.Cluster, topic, text string) *kfake.FaultHandle {
-	return cluster.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Topic: topic, Err: kerr.InvalidRecord, Count: -1, When: func(request kmsg.Request) bool {
-		return strings.Contains(string(request.AppendTo(nil)), text)
-	}})
+func refuseContent(cluster *rig.Cluster, topic, text string) {
+	for _, info := range cluster.Fake.PartitionInfos(topic) {
+		refuseContentIn(cluster, topic, info.Partition, text)
+	}
+}
+
+// refuseContentIn looks only at the partition's own batch, since a request carries others too.
+func refuseContentIn(cluster *rig.Cluster, topic string, partition int32, text string) {
+	holdsText := func(request kmsg.Request) bool {
+		produce, _ := request.(*kmsg.ProduceRequest)
+		return slices.ContainsFunc(produce.Topics, func(t kmsg.ProduceRequestTopic) bool {
+			return t.Topic == topic && slices.ContainsFunc(t.Partitions, func(p kmsg.ProduceRequestTopicPartition) bool {
+				return p.Partition == partition && bytes.Contains(p.Records, []byte(text))
+			})
+		})
+	}
+	cluster.Fake.Fault(kfake.Fault{
+		Keys: []kmsg.Key{kmsg.Produce}, Topic: topic, Partitions: []int32{partition},
+		Err: kerr.InvalidRecord, Count: -1, When: holdsText,
+	})
 }
 
 // produceFault answers a topic's produce requests with an error until it is removed.
