@@ -28,11 +28,6 @@ const (
 	topicIdleTime = 10 * time.Minute
 	// connIdleTime is below the 240 s after which Event Hubs and many load balancers cut a connection.
 	connIdleTime = 3 * time.Minute
-
-	// After a pass that found less than smallArrival bytes, arrivals gather for gatherTime. A burst
-	// of tiny chunks then shares a request, instead of waking three threads for each.
-	smallArrival = 64 << 10
-	gatherTime   = time.Millisecond
 )
 
 // Writer sends what a buffer holds.
@@ -54,7 +49,6 @@ type Writer struct {
 	now, wakeAt time.Time
 	startedAt   time.Time
 	sweepAt     time.Time
-	gatherUntil time.Time
 	topics      map[string]*topic
 	active      []*topic     // those that may have something to read or retry
 	busy        []*partition // those that are parked or have batches
@@ -105,14 +99,6 @@ func (w *Writer) Close(timeout time.Duration) {
 	w.control.hangUp()
 }
 
-// Hurry sends what has just been put in the buffer at once, for a caller that can do nothing until it is acknowledged.
-func (w *Writer) Hurry() {
-	select {
-	case w.events <- func() { w.gatherUntil = w.now }:
-	default: // the loop is busy, and will come to it
-	}
-}
-
 func (w *Writer) closing() bool { return !w.deadline.IsZero() }
 
 // post runs event on the loop, unless that has ended.
@@ -146,10 +132,8 @@ func (w *Writer) pass(timer *time.Timer) {
 
 	w.now = time.Now()
 	w.wakeAt = w.now.Add(time.Hour)
-	arrived := w.due(w.gatherUntil) && w.collectArrivals()
-	if read := w.place(); arrived && read < smallArrival {
-		w.gatherUntil = w.now.Add(min(gatherTime, w.cfg.Linger))
-	}
+	w.collectArrivals()
+	w.place()
 	w.send()
 	w.flushDeadLetters()
 	w.buffer.Commit()
@@ -160,13 +144,9 @@ func (w *Writer) pass(timer *time.Timer) {
 		return
 	}
 
-	wake := w.buffer.Wake()
-	if !w.due(w.gatherUntil) {
-		wake = nil
-	}
 	timer.Reset(time.Until(w.wakeAt))
 	select {
-	case <-wake:
+	case <-w.buffer.Wake():
 	case <-timer.C:
 	case <-w.ctx.Done():
 	case event := <-w.events:
@@ -183,15 +163,13 @@ func (w *Writer) pass(timer *time.Timer) {
 // again makes the loop take another pass without waiting.
 func (w *Writer) again() { w.wakeAt = w.now }
 
-// collectArrivals reports whether there were any.
-func (w *Writer) collectArrivals() bool {
+func (w *Writer) collectArrivals() {
 	w.arrivals = w.buffer.Arrivals(w.arrivals[:0])
 	for _, backlog := range w.arrivals {
 		t := w.topicNamed(backlog.Topic)
 		t.unread = true
 		w.activate(t)
 	}
-	return len(w.arrivals) > 0
 }
 
 // topicNamed returns a topic's state, adding it if need be, and keeps it from being forgotten.

@@ -77,7 +77,6 @@ func (f *Flush) await() buffer.Outcome {
 		return buffer.Pending // Fluent Bit no longer listens, and Close delivers what is queued.
 	case f.outcome == nil:
 		answered := make(chan struct{})
-		f.pipeline.writer.Hurry()
 		f.Notify(func(bool) { close(answered) })
 		<-answered
 	}

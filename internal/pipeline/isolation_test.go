@@ -7,8 +7,10 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"kafka_go/internal/pipeline"
+	"kafka_go/internal/stats"
 	"kafka_go/test/rig"
 )
 
@@ -109,4 +111,19 @@ func TestTopicThatComesBackWithAStuckPartition(t *testing.T) {
 	refuse(cluster, kerr.NotEnoughReplicas, -1, 0)
 	cluster.CreateTopic(t, "logs", 2, nil)
 	equal(t, cluster.Read(t, "logs", 1)[0].Partition, 1)
+}
+
+// Each request costs the writer a pass over every topic, so one for each failure would cost their square.
+func TestManyFailingTopicsShareTheirRetries(t *testing.T) {
+	const topics = 1000
+	var names, records []string
+	for n := range topics {
+		names, records = append(names, fmt.Sprint("logs-", n)), append(records, fmt.Sprintf(`{"ns":"%d"}`, n))
+	}
+	cluster := clusterWith(t, 1, 1, names...)
+	refusals := cluster.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Err: kerr.NotEnoughReplicas, Count: -1})
+	o := start(t, cluster, byNamespace.With(keys{"wait_for_delivery": "off", "backoff_init": "1s", "backoff_max": "1s"}))
+	o.flush(rig.Chunk(records...))
+	rig.Eventually(t, "five tries of each", func() bool { return o.Status().Total(stats.Errors) >= 5*topics })
+	need(t, refusals.Hits() < 50, "a few requests for each round of tries", refusals.Hits())
 }
