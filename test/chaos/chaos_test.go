@@ -24,7 +24,7 @@ type stream struct {
 	name    string
 	durable bool
 	sent    int
-	// mayRepeat marks the records that were not yet delivered when Fluent Bit was killed or, in memory mode, stopped.
+	// mayRepeat marks the records that were on their way when Fluent Bit was killed or, in memory mode, stopped.
 	mayRepeat [][2]int
 }
 
@@ -65,9 +65,9 @@ func (r *run) startHost() {
 // so that nothing sent so far can repeat.
 func (r *run) settle() {
 	awaitNone := func(pattern string) {
-		rig.Eventually(r.t, "the last of "+pattern, func() bool {
+		rig.WaitFor(r.t, "the last of "+pattern+" to go", func() ([]string, bool) {
 			files, _ := filepath.Glob(filepath.Join(r.setup.Dir, pattern))
-			return len(files) == 0
+			return files, len(files) == 0
 		})
 	}
 	awaitNone("storage/*/*.flb")
@@ -104,7 +104,7 @@ func (r *run) interrupt(kill bool) {
 	} else {
 		r.host.Reload()
 	}
-	r.settle() // or new records would be accepted before the ones that Fluent Bit replays
+	r.settle() // Otherwise new records would be accepted before the ones that Fluent Bit replays.
 }
 
 // fault runs one step of the schedule, and returns its name.
@@ -164,6 +164,7 @@ func TestChaos(t *testing.T) {
 	if form == "" || rig.ApacheLibs() == "" {
 		t.Skip("run make chaos")
 	}
+	rig.AllowLongWaits() // Three brokers share the machine, and each fault is followed by elections and retries.
 	rounds, perStep := 8, 30_000
 	if form == "short" {
 		rounds, perStep = 1, 5000
@@ -173,20 +174,29 @@ func TestChaos(t *testing.T) {
 	r := &run{
 		t: t, random: rand.New(rand.NewPCG(seed, 0)), perStep: perStep, partitions: 6,
 		streams: []*stream{{name: "disk", durable: true}, {name: "memory"}, {name: "late", durable: true}},
-		cluster: rig.StartApache(t, rig.Apache{Nodes: 3, Settings: keys{"broker.session.timeout.ms": "4000", "broker.heartbeat.interval.ms": "500"}}),
+		cluster: rig.StartApache(t, rig.Apache{Nodes: 3, Settings: keys{
+			"broker.session.timeout.ms": "4000", "broker.heartbeat.interval.ms": "500",
+		}}),
 	}
 	if rig.FluentBit() == "" {
 		t.Log("there is no Fluent Bit, so the test host stands in, with one stream and without its kills and reloads")
 		r.streams = r.streams[2:]
 	}
-	r.setup = rig.Setup{Dir: t.TempDir(), Forward: keys{"storage.type": "filesystem"}, Service: keys{"storage.backlog.mem_limit": "200M"}}
+	r.setup = rig.Setup{
+		Dir: t.TempDir(), Forward: keys{"storage.type": "filesystem"},
+		Service: keys{"storage.backlog.mem_limit": "200M"},
+	}
 	for _, s := range r.streams {
-		output := keys{"alias": s.name, "match": s.name, "brokers": r.cluster.Brokers(), "topic": s.name, "key_field": "k", "workers": "1",
-			"compression": "lz4", "metadata_refresh": "2s", "backoff_max": "2s", "write_timeout": "5s", "shutdown_timeout": "3s"}
+		output := keys{
+			"alias": s.name, "match": s.name, "brokers": r.cluster.Brokers(), "topic": s.name, "key_field": "k",
+			"workers": "1", "compression": "lz4", "metadata_refresh": "2s", "backoff_max": "2s",
+			"write_timeout": "5s", "shutdown_timeout": "3s",
+		}
 		if s.durable {
 			output["buffer_dir"] = filepath.Join(r.setup.Dir, s.name)
 		}
-		if r.setup.Outputs = append(r.setup.Outputs, output); s.name != "late" {
+		r.setup.Outputs = append(r.setup.Outputs, output)
+		if s.name != "late" {
 			r.cluster.CreateTopic(t, s.name, int32(r.partitions), nil)
 		}
 	}
@@ -218,7 +228,11 @@ func (r *run) audit(s *stream) {
 	audit, seen, forbidden := r.cluster.Audit(r.t, s.name, s.sent), make([]bool, s.sent), 0
 	r.cluster.Scan(r.t, s.name, func(record *kgo.Record) {
 		n := rig.Number(record.Value)
-		if seen[n] && !slices.ContainsFunc(s.mayRepeat, func(span [2]int) bool { return n >= span[0] && n < span[1] }) {
+		if n < 0 || n >= s.sent {
+			return // The audit counts it as foreign.
+		}
+		holdsIt := func(span [2]int) bool { return n >= span[0] && n < span[1] }
+		if seen[n] && !slices.ContainsFunc(s.mayRepeat, holdsIt) {
 			forbidden++
 		}
 		seen[n] = true
@@ -226,6 +240,7 @@ func (r *run) audit(s *stream) {
 	r.t.Logf("%s: %d records, %d lost, %d duplicated (%d where that is not allowed), %d out of order",
 		s.name, s.sent, audit.Lost, audit.Duplicated, forbidden, audit.Reordered)
 	if audit.Lost > 0 || audit.Foreign > 0 || forbidden > 0 || s.durable && audit.Reordered > 0 {
-		r.t.Fail()
+		r.t.Errorf("%s: got %+v and %d forbidden duplicates, want no loss, no foreign record, no such duplicate "+
+			"and, on disk, no reordering", s.name, audit, forbidden)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -30,7 +31,7 @@ type Node struct {
 // Listener is an extra listener of a one-node cluster.
 type Listener struct {
 	Name, Protocol, Address string
-	Advertised              string // Address if empty
+	Advertised              string // It defaults to Address.
 }
 
 // Apache describes a cluster of Apache Kafka.
@@ -61,8 +62,10 @@ func StartApache(t T, a Apache) *Cluster {
 		}, a.Listeners...)
 		settings := Keys{
 			"node.id": fmt.Sprint(id), "process.roles": "broker,controller", "log.dirs": filepath.Join(dir, "data"),
-			"controller.quorum.voters": strings.Join(voters, ","), "controller.listener.names": "CONTROLLER", "inter.broker.listener.name": "DIRECT",
-			"min.insync.replicas": fmt.Sprint(a.Nodes/2 + 1), "auto.create.topics.enable": "false", "log.cleaner.dedupe.buffer.size": "8000000",
+			"controller.quorum.voters": strings.Join(voters, ","), "controller.listener.names": "CONTROLLER",
+			"inter.broker.listener.name": "DIRECT",
+			"min.insync.replicas":        fmt.Sprint(a.Nodes/2 + 1), "auto.create.topics.enable": "false",
+			"log.cleaner.dedupe.buffer.size": "8000000",
 		}.With(listenerSettings(listeners)).With(a.Settings)
 		config := WriteFile(t, dir, "server.properties", settings.properties())
 		node := &Node{t: t, libs: ApacheLibs(), jvm: a.JVM, config: config, started: "Kafka Server started"}
@@ -79,7 +82,7 @@ func StartApache(t T, a Apache) *Cluster {
 		node.Ready()
 	}
 	c.options = []kgo.Opt{kgo.SeedBrokers(direct...)}
-	c.Admin(t, func(ctx context.Context, admin *kadm.Client) error {
+	c.adminWithin(t, LongPatience, func(ctx context.Context, admin *kadm.Client) error {
 		brokers, err := admin.ListBrokers(ctx)
 		if err == nil && len(brokers) < a.Nodes {
 			err = fmt.Errorf("only %d brokers have joined", len(brokers))
@@ -122,4 +125,16 @@ func java(libs string, options []string, args ...string) *exec.Cmd {
 func (n *Node) Start() { n.Process = Run(n.t, java(n.libs, n.jvm, "kafka.Kafka", n.config)) }
 
 // Ready waits until the node serves.
-func (n *Node) Ready() { n.Await(n.started, 1) }
+func (n *Node) Ready() {
+	n.t.Helper()
+	awaitJava(n.t, n.Process, n.started)
+}
+
+// awaitJava waits until a server prints that it is ready. On a busy machine, Java can take a minute to get there.
+func awaitJava(t T, server *Process, ready string) {
+	t.Helper()
+	WaitWithin(t, LongPatience, strconv.Quote(ready), func() (string, bool) {
+		return server.Tail(), server.Ended() || strings.Contains(server.Log(), ready)
+	})
+	server.Await(ready, 1) // This fails at once if the server has ended.
+}

@@ -3,6 +3,7 @@ package rig
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net"
 	"strings"
 	"time"
@@ -18,8 +19,8 @@ import (
 // the independent client on the other side.
 type Cluster struct {
 	Proxies []*Proxy
-	Fake    *kfake.Cluster // nil for Apache Kafka
-	Nodes   []*Node        // nil for the embedded one
+	Fake    *kfake.Cluster // It is nil for Apache Kafka.
+	Nodes   []*Node        // It is nil for the embedded cluster.
 
 	options  []kgo.Opt
 	replicas int16
@@ -48,7 +49,8 @@ func StartFake(t T, brokers int, options ...kfake.Opt) *Cluster {
 		return advertised{listener, address}, err
 	}
 	var err error
-	c.Fake, err = kfake.NewCluster(append([]kfake.Opt{kfake.NumBrokers(brokers), kfake.ListenFn(listen)}, options...)...)
+	options = append([]kfake.Opt{kfake.NumBrokers(brokers), kfake.ListenFn(listen)}, options...)
+	c.Fake, err = kfake.NewCluster(options...)
 	Check(t, err)
 	t.Cleanup(c.Fake.Close)
 	c.options = []kgo.Opt{kgo.SeedBrokers(c.Fake.ListenAddrs()...)}
@@ -84,16 +86,19 @@ func (c *Cluster) client(t T, options ...kgo.Opt) *kgo.Client {
 // Admin repeats an administrative action until it succeeds.
 func (c *Cluster) Admin(t T, action func(context.Context, *kadm.Client) error) {
 	t.Helper()
-	for deadline := time.Now().Add(Patience); ; time.Sleep(100 * time.Millisecond) {
+	c.adminWithin(t, Patience, action)
+}
+
+func (c *Cluster) adminWithin(t T, limit time.Duration, action func(context.Context, *kadm.Client) error) {
+	t.Helper()
+	WaitWithin(t, limit, "an administrative action to succeed", func() (string, bool) {
 		ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
+		defer cancel()
 		client := c.client(t)
+		defer client.Close()
 		err := action(ctx, kadm.NewClient(client))
-		cancel()
-		if client.Close(); err == nil || time.Now().After(deadline) {
-			Check(t, err)
-			return
-		}
-	}
+		return fmt.Sprint(err), err == nil
+	})
 }
 
 // CreateTopic makes a topic.
@@ -108,7 +113,7 @@ func (c *Cluster) CreateTopic(t T, name string, partitions int32, settings Keys)
 		configs[key] = &value
 	}
 	c.Admin(t, func(ctx context.Context, admin *kadm.Client) error {
-		_, _ = admin.CreateTopic(ctx, partitions, c.replicas, configs, name) // it may exist from the last try
+		_, _ = admin.CreateTopic(ctx, partitions, c.replicas, configs, name) // It may exist from the last try.
 		_, err := ends(ctx, admin, name)
 		return err
 	})
@@ -119,7 +124,7 @@ func (c *Cluster) GrowTopic(t T, name string, partitions int) {
 	t.Helper()
 	c.Admin(t, func(ctx context.Context, admin *kadm.Client) error {
 		responses, err := admin.UpdatePartitions(ctx, partitions, name)
-		if err != nil || responses[name].Err == kerr.InvalidPartitions { //nolint:errorlint // it is never wrapped
+		if err != nil || responses[name].Err == kerr.InvalidPartitions { //nolint:errorlint // It is never wrapped.
 			return err
 		}
 		return responses.Error()
@@ -130,7 +135,10 @@ func (c *Cluster) GrowTopic(t T, name string, partitions int) {
 func (c *Cluster) Deny(t T, topic string) (allow func()) {
 	t.Helper()
 	if c.Fake != nil {
-		return c.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Topic: topic, Err: kerr.TopicAuthorizationFailed, Count: -1}).Remove
+		denial := kfake.Fault{
+			Keys: []kmsg.Key{kmsg.Produce}, Topic: topic, Err: kerr.TopicAuthorizationFailed, Count: -1,
+		}
+		return c.Fake.Fault(denial).Remove
 	}
 	rule := func() *kadm.ACLBuilder {
 		return kadm.NewACLs().Topics(topic).ResourcePatternType(kadm.ACLPatternLiteral)
@@ -143,13 +151,12 @@ func (c *Cluster) Deny(t T, topic string) (allow func()) {
 		_, err := admin.CreateACLs(ctx, denial)
 		return err
 	})
-	Eventually(t, "the ACL to apply", func() (applied bool) {
-		c.Admin(t, func(ctx context.Context, admin *kadm.Client) error {
-			found, err := admin.DescribeACLs(ctx, denial)
-			applied = len(found) > 0 && len(found[0].Described) > 0
-			return err
-		})
-		return applied
+	c.Admin(t, func(ctx context.Context, admin *kadm.Client) error {
+		found, err := admin.DescribeACLs(ctx, denial)
+		if err == nil && (len(found) == 0 || len(found[0].Described) == 0) {
+			return fmt.Errorf("the broker does not deny writes to %s yet", topic)
+		}
+		return err
 	})
 	return func() {
 		c.Admin(t, func(ctx context.Context, admin *kadm.Client) error {
@@ -213,17 +220,29 @@ func (c *Cluster) DeleteRecords(t T, topic string) {
 	})
 }
 
-// AwaitCount waits until a topic holds at least this many records.
+// AwaitCount waits until a topic holds at least this many records. It gives up when none has come for Patience.
 func (c *Cluster) AwaitCount(t T, topic string, least int) {
 	t.Helper()
-	Eventually(t, "records in "+topic, func() bool { return c.Count(t, topic) >= least })
+	c.AwaitCountWithin(t, Patience, topic, least)
+}
+
+// AwaitCountWithin is AwaitCount for records that may pause for as long as limit.
+func (c *Cluster) AwaitCountWithin(t T, limit time.Duration, topic string, least int) {
+	t.Helper()
+	for reached := 0; reached < least; {
+		reached = WaitWithin(t, limit, fmt.Sprint(least, " records in ", topic), func() (int, bool) {
+			count := c.Count(t, topic)
+			return count, count > reached
+		})
+	}
 }
 
 // Scan calls visit with every record that a topic holds, each partition's in order.
 func (c *Cluster) Scan(t T, topic string, visit func(*kgo.Record)) {
 	t.Helper()
 	left := c.Count(t, topic)
-	client := c.client(t, kgo.ConsumeTopics(topic), kgo.FetchMaxWait(200*time.Millisecond), kgo.FetchMaxPartitionBytes(8<<20))
+	client := c.client(t, kgo.ConsumeTopics(topic), kgo.FetchMaxWait(200*time.Millisecond),
+		kgo.FetchMaxPartitionBytes(8<<20))
 	defer client.Close()
 	for left > 0 {
 		ctx, cancel := context.WithTimeout(context.Background(), Patience)

@@ -7,7 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// The old versions of Apache Kafka that the Makefile downloads.
+// These are the old versions of Apache Kafka that the Makefile downloads.
 const (
 	Kafka011 = "0.11.0.3"
 	Kafka22  = "2.2.2"
@@ -69,6 +69,7 @@ func startZooKeeper(t T, libs string, jvm []string) string {
 	settings := Keys{"dataDir": dir, "forceSync": "no", "preAllocSize": "1024"}.
 		With(listenKeys("clientPortAddress", "clientPort", address))
 	config := WriteFile(t, dir, "zookeeper.properties", settings.properties())
-	Run(t, java(libs, jvm, "org.apache.zookeeper.server.ZooKeeperServerMain", config)).Await("binding to port", 1)
+	server := Run(t, java(libs, jvm, "org.apache.zookeeper.server.ZooKeeperServerMain", config))
+	awaitJava(t, server, "binding to port")
 	return address
 }

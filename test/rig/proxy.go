@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"fmt"
 	"io"
 	"net"
 	"sync"
@@ -39,8 +40,13 @@ func StartProxy(t T, target string) *Proxy {
 
 // Up ends an outage.
 func (p *Proxy) Up() {
-	listener, err := net.Listen("tcp", p.Address)
-	Check(p.t, err)
+	// A child process that is being started may hold the last listener for a moment.
+	var listener net.Listener
+	WaitFor(p.t, p.Address+" to be free", func() (string, bool) {
+		var err error
+		listener, err = net.Listen("tcp", p.Address)
+		return fmt.Sprint(err), err == nil
+	})
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.listener = listener
@@ -142,9 +148,10 @@ func (p *Proxy) pump(to io.Writer, from io.Reader, ended chan<- struct{}, pass f
 	for next := range inTransit {
 		time.Sleep(time.Until(next.due))
 		p.frozen.RLock()
-		p.frozen.RUnlock() //nolint:staticcheck // it only waits for the thaw
+		p.frozen.RUnlock() //nolint:staticcheck // This only waits for the thaw.
 		_, err := to.Write(next.data[:next.size])
-		if packets.Put(next.data); err != nil {
+		packets.Put(next.data)
+		if err != nil {
 			break
 		}
 	}

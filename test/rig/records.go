@@ -17,10 +17,11 @@ var EventTime = time.UnixMilli(1781026402592)
 // Chunk makes a chunk of records, each given as a JSON object.
 func Chunk(records ...string) (chunk []byte) {
 	for _, record := range records {
-		var ok bool
-		if chunk, ok = events.AppendJSON(chunk, EventTime, []byte(record)); !ok {
+		longer, ok := events.AppendJSON(chunk, EventTime, []byte(record))
+		if !ok {
 			panic("not a JSON object: " + record)
 		}
+		chunk = longer
 	}
 	return chunk
 }
