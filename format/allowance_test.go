@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"kafka_go/format"
+	"kafka_go/format/shrink"
 	"kafka_go/internal/message"
 	"kafka_go/test/rig"
 	"kafka_go/test/workload"
@@ -139,10 +140,10 @@ func TestTheAllowanceDependsOnlyOnTheChunk(t *testing.T) {
 	drain := bytes.Repeat(rig.Chunk(wideRecord(20_000, 1000)), 8)
 	for _, record := range []string{wide, replaced} {
 		f, run := formatter(t, keys{"format": "flattened"}), bytes.Repeat(rig.Chunk(record), 5)
-		taught := f.Encoder()
+		taught := f.Worker()
 		equal(t, countFlags(taught.Format("t", run))[tooWide], 0)
 		equal(t, countFlags(taught.Format("t", slices.Concat(drain, run)))[tooWide], 13)
-		checkSameResult(t, taught, f.EncoderWithoutShapes(), "t", slices.Concat(run, drain, run))
+		checkSameResult(t, taught, f.WorkerWithoutShapes(), "t", slices.Concat(run, drain, run))
 	}
 }
 
@@ -167,7 +168,7 @@ func TestSplitCannotMultiplyAMessage(t *testing.T) {
 			{Value: value, Key: make([]byte, taken)}, {Value: value, Headers: headers, Flags: message.JSON},
 		} {
 			size := 0
-			for _, piece := range format.Split(&m, limit) {
+			for _, piece := range shrink.Split(&m, limit) {
 				size += piece.Size()
 			}
 			if size > 4*m.Size() || size == 0 && taken <= limit/2 {

@@ -33,7 +33,8 @@ func BenchmarkFormat(b *testing.B) {
 		{"awkward", workload.AwkwardText(300), nil}, {"wide", workload.ManyKeys(500), nil}, {"long", workload.LongLine(10_000), nil},
 	} {
 		b.Run(c.name, func(b *testing.B) {
-			records := min(2000, (2<<20)/len(workload.New(1, c.generate).Chunk(0, 1))) // a chunk is at most about 2 MB
+			// A chunk is at most about 2 MB.
+			records := min(2000, (2<<20)/len(workload.New(1, c.generate).Chunk(0, 1)))
 			f, chunk := formatter(b, c.keys), workload.New(1, c.generate).Chunk(0, records)
 			b.ReportAllocs()
 			for b.Loop() {

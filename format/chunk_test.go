@@ -2,10 +2,12 @@ package format_test
 
 import (
 	"bytes"
+	"fmt"
 	"strings"
 	"testing"
 
 	"kafka_go/format"
+	"kafka_go/format/shrink"
 	"kafka_go/internal/message"
 	"kafka_go/test/rig"
 )
@@ -34,12 +36,16 @@ func TestDamageCostsOnlyWhatFollows(t *testing.T) {
 	for end := range chunk {
 		result := f.Format("t", chunk[:end:end])
 		equal(t, len(messages(result)), end/len(one))
-		equal(t, result.Damage != nil, end%len(one) != 0)
+		if end%len(one) == 0 {
+			rig.Check(t, result.Damage)
+		} else {
+			contains(t, fmt.Sprint(result.Damage), fmt.Sprintf("damaged at byte %d;", end-end%len(one)))
+		}
 	}
 	for _, garbage := range []string{"\xc1", "\x01", "\x92\x01\xa1x", "\x93\x01\x80\x80", "\x92\xa1x\x80", "\x92\x01\xdf\xff\xff\xff\xff", "\x92\x01\x81\xa1a\xdd\xff\xff\xff\xff"} {
 		result := f.Format("t", bytes.Join([][]byte{one, one}, []byte(garbage)))
 		equal(t, len(messages(result)), 1)
-		equal(t, result.Damage != nil, true)
+		contains(t, fmt.Sprint(result.Damage), fmt.Sprintf("damaged at byte %d;", len(one)))
 	}
 }
 
@@ -65,8 +71,8 @@ func FuzzChunk(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, chunk []byte) {
 		for i, formatter := range formatters {
-			checkSameResult(t, formatter.Encoder(), formatter.EncoderWithoutShapes(), "tag", chunk)
-			all := messages(formatter.Encoder().Format("tag", chunk))
+			checkSameResult(t, formatter.Worker(), formatter.WorkerWithoutShapes(), "tag", chunk)
+			all := messages(formatter.Worker().Format("tag", chunk))
 			if len(everyFormat[i]["topic"]) == 0 {
 				equal(t, len(all), format.Count(chunk))
 			}
@@ -74,7 +80,7 @@ func FuzzChunk(f *testing.F) {
 				if m.Flags&message.JSON != 0 {
 					checkKeysAreUnique(t, m.Value)
 				}
-				format.Truncate(&m.Message, m.Size()/2)
+				shrink.Truncate(&m.Message, m.Size()/2)
 			}
 		}
 	})

@@ -1,18 +1,10 @@
 package format
 
-// Kind is the shape of a message's value.
-type Kind uint8
+import (
+	"cmp"
 
-// The formats; docs/formats.md shows each.
-const (
-	Nested Kind = iota
-	Flattened
-	Raw
-	JSON
-	Envelope
-	Templated
-	Msgpack
-	GELF
+	"kafka_go/format/chunk"
+	"kafka_go/format/expr"
 )
 
 // NoTimestamp, as Config.TimestampKey, leaves the time out of the value.
@@ -20,63 +12,46 @@ const NoTimestamp = "off"
 
 // Config says how records become messages. internal/settings fills and checks it.
 type Config struct {
-	Identity Identity
+	Identity expr.Identity
 
-	Topics        []*Template
+	// NewRewriter, if it is set, makes the step that changes events before anything else reads them.
+	// Each goroutine that is formatting has its own.
+	NewRewriter func() chunk.Rewriter
+
+	Topics        []*expr.Template
 	FallbackTopic string
-	AllowedTopics []string // globs; none allows any
+	AllowedTopics []string // These are globs. If there are none, any name is allowed.
 	MaxTopics     int
 	// ListedTopics may be named by a record even if Apache Kafka would not take their names.
 	ListedTopics []string
 
-	Key             *Template
-	KeyFromStrings  bool // a number is no key, as in the built-in output
-	Headers         []Pair
-	HeadersKey      *Path
-	PartitionID     *Path
-	PartitionFields []*Path
-	EventTimestamp  bool // give Kafka the record's time, not the time of sending
+	Key             *expr.Template
+	KeyFromStrings  bool // A number is then no key, as in the built-in output.
+	Headers         []expr.Pair
+	HeadersKey      *expr.Path
+	PartitionID     *expr.Path
+	PartitionFields []*expr.Path
+	EventTimestamp  bool // Kafka then gets the record's time, not the time of sending.
 
-	Kind             Kind
+	Kind             *Kind
 	IncludeMeta      bool
 	IncludeOriginal  bool
 	OverrideConflict bool
-	Source, Host     *Template
+	Source, Host     *expr.Template
 	LineKey          string
-	TimestampKey     string     // empty for the format's own
-	TimeFormat       TimeFormat // zero for the format's own
-	Include, Exclude []*Path
-	EnvelopeFields   []Pair
-	Template         *Template
+	TimestampKey     string     // Empty means the format's own.
+	TimeFormat       TimeFormat // Zero means the format's own.
+	Include, Exclude []*expr.Path
+	EnvelopeFields   []expr.Pair
+	Template         *expr.Template
 	GELF             GELFKeys
 	Pretty           bool
 	EscapeHTML       bool
 }
 
-// OwnFields lists the names, other than the timestamp's, that a format itself writes into the value.
-func (c *Config) OwnFields() []string {
-	switch c.Kind {
-	case Nested, Flattened:
-		return []string{"source", "sourcetype", "host", "severityString", "message", "event_metadata", "event_group"}
-	case Envelope:
-		return []string{"data-hash", "data"}
-	default:
-		return nil
-	}
-}
-
 // Timestamp returns the name and format of the value's time field. The name is empty if it has none.
 func (c *Config) Timestamp() (string, TimeFormat) {
-	name, format := "timestamp", EpochMillis
-	switch c.Kind {
-	case JSON, Msgpack:
-		name, format = "@timestamp", Double
-	case Envelope:
-		format = rfc3339
-	}
-	if c.TimeFormat != 0 {
-		format = c.TimeFormat
-	}
+	name, format := cmp.Or(c.Kind.timeKey, "timestamp"), cmp.Or(c.TimeFormat, c.Kind.timeFormat, EpochMillis)
 	switch c.TimestampKey {
 	case "":
 		return name, format

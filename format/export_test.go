@@ -1,30 +1,39 @@
 package format
 
-// MaxCacheSize is the limit on what an encoder keeps.
-const MaxCacheSize = maxCacheSize
+// Worker is one worker, outside the pool, so that a test decides what it has seen.
+type Worker struct{ w *worker }
 
-// Encoder is one encoder, outside the pool, so that a test decides what it has seen.
-type Encoder struct{ e *encoder }
+func (f *Formatter) Worker() Worker { return Worker{newWorker(f)} }
 
-func (f *Formatter) Encoder() Encoder { return Encoder{f.newEncoder()} }
-
-func (f *Formatter) EncoderWithoutShapes() Encoder {
-	e := f.newEncoder()
-	e.reader.shapes = nil
-	return Encoder{e}
+func (f *Formatter) WorkerWithoutShapes() Worker {
+	w := newWorker(f)
+	w.record.usesShapes = false
+	return Worker{w}
 }
 
-func (e Encoder) Format(tag string, chunk []byte) Result { return e.e.format(tag, chunk) }
+func (w Worker) Format(tag string, chunk []byte) Result { return w.w.format(tag, chunk) }
 
 // Shaped counts the chunk's records whose shape is known, without learning any.
-func (e Encoder) Shaped(tag string, chunk []byte) (records int) {
-	tree, reader := e.e.reader.shapes.trees[tag], chunkReader{json: &jsonWriter{}}
-	for reader.reset(chunk); tree != nil && reader.next(); {
-		if shape, _ := tree.match(reader.record.body, &fit{}); shape != nil {
+func (w Worker) Shaped(tag string, chunk []byte) (records int) {
+	return w.count(tag, chunk, func(r *record) bool { return r.shape != nil })
+}
+
+// Unindexed counts the chunk's records that are encoded from their shape alone, without learning any.
+func (w Worker) Unindexed(tag string, chunk []byte) (records int) {
+	return w.count(tag, chunk, func(r *record) bool {
+		w.w.allowance.begin(r.size, 1)
+		_, _, err := w.w.encoder.encode(nil, "")
+		return err == nil && !r.indexed
+	})
+}
+
+func (w Worker) count(tag string, chunk []byte, counts func(*record) bool) (records int) {
+	r := &w.w.record
+	r.startChunk(tag, chunk)
+	for ; r.next(); r.mayLearn = false {
+		if counts(r) {
 			records++
 		}
 	}
 	return records
 }
-
-var AppendUint, AppendFloat, AppendPadded = appendUint, appendFloat, appendPadded

@@ -11,6 +11,7 @@ import (
 	"github.com/tinylib/msgp/msgp"
 
 	"kafka_go/format"
+	"kafka_go/format/expr"
 	"kafka_go/internal/events"
 	"kafka_go/internal/message"
 	"kafka_go/test/rig"
@@ -133,7 +134,7 @@ func TestAnyDepth(t *testing.T) {
 		f := formatter(t, bareJSON.With(keys{"exclude_fields": pattern}))
 		equal(t, string(only(t, f, rig.Chunk(record)).Value), want)
 	}
-	_, err := format.ParsePattern("**.a.**.b.**.c.**.d.**")
+	_, err := expr.ParsePattern("**.a.**.b.**.c.**.d.**")
 	equal(t, fmt.Sprint(err), "a path has ** at most 4 times at character 23: **.a.**.b.**.c.**.d.**<-- here")
 }
 

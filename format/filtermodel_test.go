@@ -235,7 +235,7 @@ func TestFiltersAgreeWithAModel(t *testing.T) {
 		filters := keys{"include_fields": strings.Join(includes, ","), "exclude_fields": strings.Join(excludes, ",")}
 		f := formatter(t, given.With(filters))
 		want := valueTexts(t, formatter(t, given).Format("tag", pruned))
-		for _, e := range []format.Encoder{f.Encoder(), f.EncoderWithoutShapes()} {
+		for _, e := range []format.Worker{f.Worker(), f.WorkerWithoutShapes()} {
 			got := valueTexts(t, e.Format("tag", whole))
 			equal(t, len(got), len(want))
 			for i := range got {

@@ -59,7 +59,7 @@ func TestNestingLimit(t *testing.T) {
 		for _, levels := range []int{130, 1_000_000} {
 			deep := only(t, f, nested(levels))
 			equal(t, deep.Flags, message.JSON|message.TooDeep)
-			equal(t, json.Valid(deep.Value), true)
+			rig.Check(t, json.Unmarshal(deep.Value, new(json.RawMessage)))
 		}
 	}
 	equal(t, only(t, formatter(t, nil), nested(129)).Flags, message.JSON|message.TooDeep)
@@ -67,7 +67,7 @@ func TestNestingLimit(t *testing.T) {
 	equal(t, only(t, inHeader, event("\x81\xa1v\x81\xa1w"+strings.Repeat("\x91", 130)+"\x01")).Flags, message.JSON|message.TooDeep)
 	// Maps as keys of maps would double their backslashes at every level.
 	keysInKeys := event("\x81\xa1v" + strings.Repeat("\x81", 100) + "\xa1\"" + strings.Repeat("\x01", 100))
-	equal(t, len(only(t, formatter(t, bareJSON), keysInKeys).Value) < 1000, true)
+	between(t, len(only(t, formatter(t, bareJSON), keysInKeys).Value), 1, 999)
 }
 
 // generator makes a random value twice: as msgpack, and as encoding/json would write it.

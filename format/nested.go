@@ -2,203 +2,164 @@ package format
 
 import (
 	"bytes"
-	"strconv"
+
+	"kafka_go/format/byteview"
+	"kafka_go/format/expr"
+	"kafka_go/format/jsonenc"
+	"kafka_go/format/msgpack"
+	"kafka_go/internal/message"
 )
 
-// metaFields is the state behind the fields that are added to a record.
-type metaFields struct {
-	lead       []byte // `"source":…,"sourcetype":…,"host":…,"severityString":`
-	leadValues [roleHost + 1]span
-	leadHolds  reusable
-
-	// Where these are in the output:
-	leadAt              int
-	severity, timestamp span
-
-	name []byte
+// Nested keeps the record's structure, and adds its source, host, severity and time.
+var Nested = &Kind{
+	Name:       "nested",
+	Settings:   []SettingGroup{metaSettings, filterSettings},
+	OwnFields:  metaFields,
+	newEncoder: func(w *worker) recordEncoder { return withStyle(w, newNestedEncoder(w)) },
 }
-
-// naming is what becomes of a record's fields. It is all that their values have a say in:
-// given the same naming, records of one shape give the same keys.
-type naming struct {
-	owned   roleSet // added by the format, so that the record's own are renamed
-	dropped roleSet // of those, the ones left out instead
-	message messageSource
-}
-
-// messageSource is what is written as `message` for a record that has none.
-type messageSource uint
-
-const (
-	noMessage messageSource = iota
-	lineAsMessage
-	recordAsMessage // its JSON, as a string
-)
-
-const alwaysOwned = roleSet(1<<roleSource | 1<<roleSourceType | 1<<roleHost | 1<<roleSeverityString)
 
 var (
-	nameMessage  = []byte(messageKey)
-	nameMetadata = []byte("event_metadata")
-	nameGroup    = []byte("event_group")
+	metaSettings = SettingGroup{"include_meta", "include_original_message", "meta_source", "meta_host", "meta_conflict"}
+	metaFields   = []string{"source", "sourcetype", "host", "severityString", "message", "event_metadata", "event_group"}
 )
 
-func (e *encoder) appendNested(dst []byte) []byte {
-	e.findRoles()
-	e.flat.start = len(dst)
+const alwaysOwned = specialSet(1<<sourceField | 1<<sourceTypeField | 1<<hostField | 1<<severityStringField)
+
+type nestedEncoder struct {
+	config    *Config
+	record    *record
+	templates *renderer
+	allowance *allowance
+
+	members  memberWriter
+	metadata metadataWriter
+	severity severityWriter
+	time     timeField
+
+	opening       []byte                       // This is `"source":…,"sourcetype":…,"host":…,"severityString":`.
+	openingValues [hostField + 1]byteview.Span // These locate the values in opening.
+	openingHolds  reusable
+
+	// These locate the added fields in the output.
+	severityAt, timeAt byteview.Span
+
+	scratch []byte
+}
+
+func newNestedEncoder(w *worker) *nestedEncoder {
+	return &nestedEncoder{
+		config: w.config, record: &w.record, templates: &w.templates, allowance: &w.allowance,
+		members:  newMemberWriter(w),
+		metadata: metadataWriter{record: &w.record},
+		severity: severityWriter{json: &w.record.json},
+		time:     newTimeField(w.config),
+	}
+}
+
+func (e *nestedEncoder) startChunk() {
+	e.openingHolds = reusable{}
+	e.metadata.startChunk()
+}
+
+func (e *nestedEncoder) encode(dst []byte, _ string) ([]byte, message.Flags, error) {
+	found := &e.members.special
+	found.find()
+	e.members.start = len(dst)
 	dst = append(dst, '{')
 	var n naming
-	if e.IncludeMeta {
+	var metadata *metadataWriter
+	if e.config.IncludeMeta {
 		dst, n.owned = e.appendMeta(dst)
 		if e.allowance.exceeded {
-			return dst
+			return dst, message.JSON, nil
 		}
-	} else if e.timeKey != "" && !e.cast.present.has(roleTimestamp) {
-		dst = e.appendTimestamp(dst)
+		if n.owned.has(metadataField) || n.owned.has(groupField) {
+			metadata = &e.metadata
+		}
+	} else if e.time.key != "" && !found.present.has(timestampField) {
+		dst = e.time.appendMember(dst, e.record.Time)
 	}
-	for left := n.owned & e.cast.present; left != 0; left &= left - 1 {
-		if r := left.first(); e.OverrideConflict || e.repeatsAdded(dst, r) {
-			n.dropped = n.dropped.with(r)
+	for left := n.owned & found.present; left != 0; left &= left - 1 {
+		if which := left.first(); e.config.OverrideConflict || e.repeatsAdded(dst, which) {
+			n.dropped = n.dropped.with(which)
 		}
 	}
 	switch {
-	case e.cast.present.has(roleMessage):
-	case e.cast.present.has(roleLine) && isText(kindOf(e.cast.values[roleLine])):
+	case found.present.has(messageField):
+	case found.present.has(lineField) && msgpack.IsText(msgpack.KindOf(found.values[lineField])):
 		n.message = lineAsMessage
-	case e.IncludeOriginal:
+	case e.config.IncludeOriginal:
 		n.message = recordAsMessage
 	}
-	return closeWith(e.appendMembers(dst, n), '}')
-}
-
-// appendFields is appendMembers without a stencil. It looks at no scalar but to write it.
-func (e *encoder) appendFields(dst []byte, fields []field, n naming) []byte {
-	e.flat.begin(siblings{dotted: e.dottedTimeKey})
-	object, conflicts := e.json.openObject(), n.owned&e.cast.present
-	var lastOf [roleGroup + 1]int
-	for i := 0; conflicts != 0 && i < len(fields); i++ {
-		if r := e.roleOf(fields[i].name); conflicts.has(r) {
-			lastOf[r] = i
-		}
-	}
-	for i := range fields {
-		f, r := &fields[i], ordinary
-		if conflicts != 0 {
-			r = e.roleOf(f.name)
-		}
-		switch {
-		case n.message == lineAsMessage && string(f.name) == e.LineKey:
-			dst = e.appendField(dst, &object, nameMessage, f.value, nil)
-		case !conflicts.has(r):
-			dst = e.appendField(dst, &object, f.name, f.value, f.memo)
-		case lastOf[r] == i && !n.dropped.has(r):
-			dst = e.appendField(dst, &object, e.renamed(f.name, fields), f.value, nil)
-		}
-	}
-	if n.message == recordAsMessage {
-		dst = append(e.appendRecordString(e.json.key(dst, &object, nameMessage), fields), ',')
-	}
-	if n.owned.has(roleMetadata) {
-		dst = e.appendField(dst, &object, nameMetadata, e.metadata.value, nil)
-	}
-	if n.owned.has(roleGroup) {
-		dst = e.appendGroup(dst, &object)
-	}
-	object.suspect = object.suspect && !e.allowance.exceeded // its members may be missing
-	dst = e.json.dropRepeats(dst, &object)
-	if e.Kind == Flattened {
-		dst = e.separateCollisions(dst)
-	}
-	return dst
-}
-
-func (e *encoder) appendField(dst []byte, object *object, name, value []byte, m *memo) []byte {
-	if e.Kind == Flattened {
-		return e.appendFlatField(dst, object, name, value, m)
-	}
-	return e.appendMember(dst, object, name, value, m)
+	return jsonenc.CloseWith(e.members.append(dst, n, metadata), '}'), message.JSON, nil
 }
 
 // appendMeta appends the added fields that come first, and returns all that will be added.
-func (e *encoder) appendMeta(dst []byte) ([]byte, roleSet) {
-	meta, owned := &e.meta, alwaysOwned
-	if !meta.leadHolds.holdsFor(e.record) {
-		meta.leadHolds = e.watch((*encoder).renderLead)
+func (e *nestedEncoder) appendMeta(dst []byte) ([]byte, specialSet) {
+	owned := alwaysOwned
+	if !e.openingHolds.holdsFor(e.record) {
+		e.renderOpening()
 	}
-	if len(meta.lead) > minOwn && !e.allowance.check(len(meta.lead)) {
+	if len(e.opening) > minOwn && !e.allowance.check(len(e.opening)) {
 		return dst, owned
 	}
-	meta.leadAt = len(dst)
-	dst = e.appendSeverity(append(dst, meta.lead...))
-	meta.severity = span{meta.leadAt + len(meta.lead), len(dst)}
-	if dst = append(dst, ','); e.timeKey != "" {
-		start := len(dst) + len(e.timeMember.text)
-		dst = e.appendTimestamp(dst)
-		meta.timestamp = span{start, len(dst) - 1}
-		owned = owned.with(roleTimestamp)
+	dst = append(dst, e.opening...)
+	e.severityAt.Start = len(dst)
+	dst = e.severity.append(dst, &e.members.special)
+	e.severityAt.End = len(dst)
+	dst = append(dst, ',')
+	if e.time.key != "" {
+		start := len(dst) + e.time.prefix.Len()
+		dst = e.time.appendMember(dst, e.record.Time)
+		e.timeAt = byteview.Span{Start: start, End: len(dst) - 1}
+		owned = owned.with(timestampField)
 	}
-	if e.record.metadata != nil || e.record.group != nil {
-		owned |= e.addedMaps()
+	if e.record.Metadata != nil || e.record.Group != nil {
+		owned |= e.metadata.filter()
 	}
 	return dst, owned
 }
 
-func (e *encoder) renderLead() {
-	meta := &e.meta
-	meta.lead = meta.lead[:0]
-	add := func(r role, key string, value []byte) {
-		start := len(meta.lead) + len(key)
-		meta.lead = appendString(append(meta.lead, key...), value)
-		meta.leadValues[r] = span{start, len(meta.lead)}
+func (e *nestedEncoder) renderOpening() {
+	e.openingHolds.start(e.record)
+	e.opening = e.opening[:0]
+	add := func(which special, key string, value []byte) {
+		start := len(e.opening) + len(key)
+		e.opening = jsonenc.AppendString(append(e.opening, key...), value)
+		e.openingValues[which] = byteview.Span{Start: start, End: len(e.opening)}
 	}
-	add(roleSource, `"source":`, e.renderOr(e.Source, e.tag))
-	add(roleSourceType, `,"sourcetype":`, viewBytes("_json"))
-	add(roleHost, `,"host":`, e.renderOr(e.Host, e.Identity.Hostname))
-	meta.lead = append(meta.lead, `,"severityString":`...)
+	add(sourceField, `"source":`, e.renderOr(e.config.Source, e.record.tag))
+	add(sourceTypeField, `,"sourcetype":`, byteview.Bytes("_json"))
+	add(hostField, `,"host":`, e.renderOr(e.config.Host, e.config.Identity.Hostname))
+	e.opening = append(e.opening, `,"severityString":`...)
+	e.openingHolds.finish(e.record)
 }
 
 // renderOr renders t into the scratch space, or else fallback.
-func (e *encoder) renderOr(t *Template, fallback string) []byte {
+func (e *nestedEncoder) renderOr(t *expr.Template, fallback string) []byte {
 	var rendered rendering
-	if e.scratch, rendered = e.render(e.scratch[:0], t, acceptScalars); rendered.incomplete {
-		e.result.Fallbacks[ValueUnresolved]++
+	e.scratch, rendered = e.templates.render(e.scratch[:0], t, acceptScalars)
+	if rendered.incomplete {
+		e.record.countFallback(ValueUnresolved)
 		e.scratch = append(e.scratch[:0], fallback...)
 	}
 	return e.scratch
 }
 
 // repeatsAdded reports whether a record's value says the same as the added field of that name.
-func (e *encoder) repeatsAdded(dst []byte, r role) bool {
-	meta, value := &e.meta, e.cast.values[r]
-	var added span
+func (e *nestedEncoder) repeatsAdded(dst []byte, which special) bool {
+	value := e.members.special.values[which]
+	var added []byte
 	switch {
-	case isContainer(kindOf(value)) || r > roleTimestamp:
+	case msgpack.IsContainer(msgpack.KindOf(value)) || which > timestampField:
 		return false
-	case r == roleTimestamp:
-		added = meta.timestamp
-	case r == roleSeverityString:
-		added = meta.severity
+	case which == timestampField:
+		added = dst[e.timeAt.Start:e.timeAt.End]
+	case which == severityStringField:
+		added = dst[e.severityAt.Start:e.severityAt.End]
 	default:
-		added = span{meta.leadAt + meta.leadValues[r].start, meta.leadAt + meta.leadValues[r].end}
+		added = e.opening[e.openingValues[which].Start:e.openingValues[which].End]
 	}
-	e.scratch, _ = e.json.value(e.scratch[:0], value, 1)
-	return bytes.Equal(e.scratch, dst[added.start:added.end])
-}
-
-// renamed returns log_<name>, with a number after it if the record has that too.
-func (e *encoder) renamed(name []byte, fields []field) []byte {
-	renamed := append(append(e.meta.name[:0], "log_"...), name...)
-	if find(fields, viewString(renamed)) >= 0 {
-		renamed = append(renamed, '_')
-		number := int64(2)
-		for i := range fields {
-			if suffix, ok := bytes.CutPrefix(fields[i].name, renamed); ok {
-				taken, _ := strconv.ParseInt(viewString(suffix), 10, 62) // 0 if it is no number
-				number = max(number, taken+1)
-			}
-		}
-		renamed = strconv.AppendInt(renamed, number, 10)
-	}
-	e.meta.name = renamed
-	return renamed
+	e.scratch, _ = e.record.json.Value(e.scratch[:0], value, 1)
+	return bytes.Equal(e.scratch, added)
 }

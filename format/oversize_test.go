@@ -9,7 +9,7 @@ import (
 
 	"github.com/tinylib/msgp/msgp"
 
-	"kafka_go/format"
+	"kafka_go/format/shrink"
 	"kafka_go/internal/message"
 	"kafka_go/test/rig"
 )
@@ -31,10 +31,11 @@ func eachOversize(t *testing.T, check func(m sent, limit int)) {
 func TestSplitLosesNothing(t *testing.T) {
 	eachOversize(t, func(m sent, limit int) {
 		var joined strings.Builder
-		pieces := format.Split(&m.Message, limit)
+		pieces := shrink.Split(&m.Message, limit)
 		id := strings.Fields(sent{Message: pieces[0]}.headers())[1]
 		for i, piece := range pieces {
-			equal(t, piece.Size() <= limit && string(piece.Key) == "key", true)
+			between(t, piece.Size(), 1, limit)
+			equal(t, string(piece.Key), "key")
 			equal(t, sent{Message: piece}.headers(), fmt.Sprintf("h=v %s split.index=%d split.count=%d", id, i, len(pieces)))
 			wrapped := struct {
 				Data string `json:"split_data"`
@@ -50,26 +51,27 @@ func TestSplitLosesNothing(t *testing.T) {
 
 func TestTruncateKeepsTheValueValid(t *testing.T) {
 	eachOversize(t, func(m sent, limit int) {
-		short := sent{Message: format.Truncate(&m.Message, limit)[0]}
-		equal(t, short.Size() <= limit && short.Size() > limit-16, true)
+		short := sent{Message: shrink.Truncate(&m.Message, limit)[0]}
+		between(t, short.Size(), limit-15, limit)
 		equal(t, short.headers(), fmt.Sprint("h=v truncated=", len(m.Value)))
 		switch m.Flags {
 		case message.JSON:
 			decoded(t, short.Value)
 		case message.Msgpack:
 			rest, err := msgp.Skip(short.Value)
-			equal(t, err == nil && len(rest) == 0, true)
+			rig.Check(t, err)
+			equal(t, string(rest), "")
 		default:
-			equal(t, strings.HasPrefix(string(m.Value), string(short.Value)), true)
+			equal(t, string(short.Value), string(m.Value[:len(short.Value)]))
 			return
 		}
-		equal(t, strings.Contains(string(short.Value), "kept"), true)
+		contains(t, string(short.Value), "kept")
 	})
 }
 
 func TestSomeMessagesCannotShrink(t *testing.T) {
 	numbers := only(t, formatter(t, bareJSON), rig.Chunk(`{"a":[`+strings.Repeat("1,", 1000)+`1]}`))
-	equal(t, len(format.Truncate(&numbers.Message, 500)), 0)
+	equal(t, len(shrink.Truncate(&numbers.Message, 500)), 0)
 	numbers.Key = make([]byte, 500)
-	equal(t, len(format.Split(&numbers.Message, 500)), 0)
+	equal(t, len(shrink.Split(&numbers.Message, 500)), 0)
 }

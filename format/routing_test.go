@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"kafka_go/format"
+	"kafka_go/format/expr"
 	"kafka_go/internal/message"
 	"kafka_go/test/rig"
 )
@@ -28,8 +29,8 @@ func TestMalformedTemplatesShowWhere(t *testing.T) {
 	for template, at := range map[string]int{
 		"a{b": 3, "a}": 1, "{}": 1, "{a..b}": 3, "{a[x]}": 3, "{a[1}": 4, `{"a}`: 4, "{a|b}": 2, "{{a}": 3, "{a.*}": 3, "{a b}": 3, "{a}-${B}": 4,
 	} {
-		_, err := format.ParseTemplate(template)
-		if syntax, ok := errors.AsType[*format.SyntaxError](err); !ok || syntax.Offset != at || !strings.Contains(err.Error(), template[:at]+"<-- here") {
+		_, err := expr.ParseTemplate(template)
+		if syntax, ok := errors.AsType[*expr.SyntaxError](err); !ok || syntax.Offset != at || !strings.Contains(err.Error(), template[:at]+"<-- here") {
 			t.Errorf("%s: got %v, want an error at %d", template, err, at)
 		}
 	}
@@ -40,17 +41,17 @@ func FuzzTemplate(f *testing.F) {
 	chunk := rig.Chunk(richRecord)
 	f.Fuzz(func(t *testing.T, text string) {
 		cfg := format.Config{Kind: format.JSON, FallbackTopic: "other", MaxTopics: 1}
-		cfg.Topics, _ = format.ParseTemplates("logs")
-		cfg.Headers, _ = format.ParsePairs(text)
-		cfg.Key, _ = format.ParseTemplate(text)
-		cfg.Exclude, _ = format.ParsePatterns(text)
-		cfg.HeadersKey, _ = format.ParsePath(text)
+		cfg.Topics, _ = expr.ParseTemplates("logs")
+		cfg.Headers, _ = expr.ParsePairs(text)
+		cfg.Key, _ = expr.ParseTemplate(text)
+		cfg.Exclude, _ = expr.ParsePatterns(text)
+		cfg.HeadersKey, _ = expr.ParsePath(text)
 		decoded(t, only(t, format.New(cfg), chunk).Value)
 
 		// Any text can be quoted into a literal.
-		literal, err := format.ParseTemplate("{" + format.Quote(text) + "}")
+		literal, err := expr.ParseTemplate("{" + expr.Quote(text) + "}")
 		rig.Check(t, err)
-		constant, _ := literal.Constant(format.Identity{})
+		constant, _ := literal.Constant(expr.Identity{})
 		equal(t, constant, text)
 	})
 }

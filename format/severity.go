@@ -5,6 +5,9 @@ import (
 	"strconv"
 	"unicode"
 	"unicode/utf8"
+
+	"kafka_go/format/byteview"
+	"kafka_go/format/jsonenc"
 )
 
 // syslogSeverities are the names of severities 0 to 7.
@@ -13,21 +16,27 @@ var syslogSeverities = [...]string{"emerg", "alert", "crit", "err", "warning", "
 // maxSyslogPri is the last severity of the last facility.
 const maxSyslogPri = 191
 
-// appendSeverity appends the record's severity as a JSON string.
-func (e *encoder) appendSeverity(dst []byte) []byte {
-	for left := e.cast.present & severityRoles; left != 0; left &= left - 1 {
-		r := left.first()
-		value := e.cast.values[r]
-		if !acceptScalars.value(value) {
+// severityWriter works out severityString.
+type severityWriter struct {
+	json    *jsonenc.Writer
+	scratch []byte
+}
+
+// append appends the record's severity as a JSON string.
+func (w *severityWriter) append(dst []byte, found *specialFields) []byte {
+	for left := found.present & severityFields; left != 0; left &= left - 1 {
+		which := left.first()
+		value := found.values[which]
+		if !acceptScalars.allows(value) {
 			continue
 		}
-		e.scratch = e.json.text(e.scratch[:0], value)
-		if r < rolePriority {
-			return e.appendLowered(dst)
+		w.scratch = w.json.Text(w.scratch[:0], value)
+		if which < priorityField {
+			return w.appendLowered(dst)
 		}
 		// journald gives the severity itself; syslog's pri is facility*8 + severity.
-		n, ok := smallNumber(e.scratch)
-		if ok && (n < len(syslogSeverities) || r == roleSyslogPri && n <= maxSyslogPri) {
+		n, ok := smallNumber(w.scratch)
+		if ok && (n < len(syslogSeverities) || which == syslogPriField && n <= maxSyslogPri) {
 			return append(append(append(dst, '"'), syslogSeverities[n%8]...), '"')
 		}
 	}
@@ -35,15 +44,15 @@ func (e *encoder) appendSeverity(dst []byte) []byte {
 }
 
 // appendLowered appends the text in the scratch space as a lower-case JSON string.
-func (e *encoder) appendLowered(dst []byte) []byte {
-	size := len(e.scratch)
-	if !slices.ContainsFunc(e.scratch, func(c byte) bool { return c >= 'A' && c <= 'Z' || c >= utf8.RuneSelf }) {
-		return appendString(dst, e.scratch)
+func (w *severityWriter) appendLowered(dst []byte) []byte {
+	size := len(w.scratch)
+	if !slices.ContainsFunc(w.scratch, func(c byte) bool { return c >= 'A' && c <= 'Z' || c >= utf8.RuneSelf }) {
+		return jsonenc.AppendString(dst, w.scratch)
 	}
-	for _, r := range viewString(e.scratch) {
-		e.scratch = utf8.AppendRune(e.scratch, unicode.ToLower(r))
+	for _, r := range byteview.String(w.scratch) {
+		w.scratch = utf8.AppendRune(w.scratch, unicode.ToLower(r))
 	}
-	return appendString(dst, e.scratch[size:])
+	return jsonenc.AppendString(dst, w.scratch[size:])
 }
 
 // smallNumber parses up to three digits. It looks before strconv does, whose errors allocate.
@@ -51,6 +60,6 @@ func smallNumber(text []byte) (int, bool) {
 	if len(text) == 0 || len(text) > 3 || text[0] < '0' || text[0] > '9' {
 		return 0, false
 	}
-	n, err := strconv.Atoi(viewString(text))
+	n, err := strconv.Atoi(byteview.String(text))
 	return n, err == nil
 }

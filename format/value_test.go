@@ -99,7 +99,7 @@ func TestEnvelopeHashCoversTheDataAsSent(t *testing.T) {
 		rig.Check(t, json.Unmarshal(only(t, f, rig.Chunk(`{"n":42,"m":{"data":{"a":"<}"}}}`)).Value, &got))
 		equal(t, got.Hash, fmt.Sprintf("sha256:%x", sha256.Sum256(got.Data)))
 		equal(t, fmt.Sprintf("%s %s %s %s", got.ID, got.S, got.None, got.Timestamp), `42 "x42" null 2026-06-09T17:33:22.592Z`)
-		equal(t, strings.Contains(string(got.Data), `"n"`), false)
+		lacks(t, string(got.Data), `"n"`)
 	}
 }
 
@@ -116,6 +116,8 @@ func TestFlatteningCannotBlowUp(t *testing.T) {
 	record := `{"` + strings.Repeat("k", 1<<20) + `":[` + strings.Repeat("[1],", 5000) + `[1]]}`
 	all := messages(formatter(t, keys{"format": "flattened"}).Format("t", rig.Chunk(record, `{"a":{"b":1}}`)))
 	equal(t, all[0].Flags, message.JSON|message.TooWide)
-	equal(t, string(all[0].Value) == record, true)
+	if got := string(all[0].Value); got != record {
+		t.Errorf("got %d bytes, %.50q; want the record's %d", len(got), got, len(record))
+	}
 	equal(t, all[1].Flags, message.JSON)
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"kafka_go/format"
+	"kafka_go/format/expr"
 	"kafka_go/internal/message"
 )
 
@@ -114,7 +114,7 @@ func (d *draft) translateTopics() {
 		d.translate("topics", "topic", escapeTemplate(topics[0]))
 		return
 	}
-	d.translate("topics", "topic", "{."+format.Quote(d.values["topic_key"])+"}")
+	d.translate("topics", "topic", "{."+expr.Quote(d.values["topic_key"])+"}")
 	d.assume("fallback_topic", topics[0])
 	for _, name := range topics {
 		if message.CheckTopic(name) != nil && d.checkTopic(name) == nil {
@@ -130,10 +130,10 @@ func (d *draft) translateTopics() {
 func (d *draft) translateKey() {
 	var alternatives []string
 	if d.given("message_key_field") {
-		alternatives = append(alternatives, "."+format.Quote(d.values["message_key_field"]))
+		alternatives = append(alternatives, "."+expr.Quote(d.values["message_key_field"]))
 	}
 	if d.given("message_key") {
-		alternatives = append(alternatives, format.Quote(d.values["message_key"]))
+		alternatives = append(alternatives, expr.Quote(d.values["message_key"]))
 	}
 	if alternatives != nil {
 		d.translate(d.firstGiven("message_key_field", "message_key"), "key", "{"+strings.Join(alternatives, "||")+"}")

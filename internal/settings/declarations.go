@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"kafka_go/format"
+	"kafka_go/format/expr"
 	"kafka_go/kafka"
 )
 
@@ -98,18 +99,18 @@ func (d *draft) securitySettings() []setting {
 func (d *draft) routingSettings() []setting {
 	f, k := &d.Format, &d.Kafka
 	return []setting{
-		{"topic", "", parsed(&f.Topics, "a list of templates", format.ParseTemplates), "Each topic gets the record once. Required, unless `url` has a path."},
+		{"topic", "", parsed(&f.Topics, "a list of templates", expr.ParseTemplates), "Each topic gets the record once. Required, unless `url` has a path."},
 		{"fallback_topic", "", d.topicName(&f.FallbackTopic), "Takes records whose topic is unresolved, illegal, not allowed, past `max_topics`, or unusable for `topic_wait`. Required if `topic` reads the record or the tag."},
 		{"allowed_topics", "", parsed(&f.AllowedTopics, "a list of globs", parseGlobs), "What a topic taken from a record must match. A name that starts with `__` never does."},
 		{"max_topics", "1000", integer(&f.MaxTopics, 1, 100_000), "How many topics taken from records may be in use. One that is idle for ten minutes gives up its place."},
 		{"topic_wait", "30s", durationOrOff(&k.TopicWait), "How long a topic named by a record or tag may be missing or denied before its records go to `fallback_topic`."},
 		{"auto_create_topics", "", boolean(&k.AutoCreateTopics), "Whether to ask the broker to create a missing topic. Unset, it is asked for one that the configuration or the tag names, or that matches `allowed_topics`."},
-		{"key", "", parsed(&f.Key, "a template", format.ParseTemplate), "The message's key. If it is unresolved, there is none."},
-		{"key_field", "", parsed(&d.keyField, "a path", format.ParsePath), "A field to use as the key."},
-		{"headers", "", parsed(&f.Headers, "a list of name=template", format.ParsePairs).hidden(never), "Headers for every message. A name may repeat."},
-		{"headers_key", "", parsed(&f.HeadersKey, "a path", format.ParsePath), "A map whose entries become headers. It is removed from the value."},
-		{"partition_id_field", "", parsed(&f.PartitionID, "a path", format.ParsePath), "A field that holds the partition's number."},
-		{"partition_fields", "", parsed(&f.PartitionFields, "a list of paths", format.ParsePaths), "Fields to hash in place of the key."},
+		{"key", "", parsed(&f.Key, "a template", expr.ParseTemplate), "The message's key. If it is unresolved, there is none."},
+		{"key_field", "", parsed(&d.keyField, "a path", expr.ParsePath), "A field to use as the key."},
+		{"headers", "", parsed(&f.Headers, "a list of name=template", expr.ParsePairs).hidden(never), "Headers for every message. A name may repeat."},
+		{"headers_key", "", parsed(&f.HeadersKey, "a path", expr.ParsePath), "A map whose entries become headers. It is removed from the value."},
+		{"partition_id_field", "", parsed(&f.PartitionID, "a path", expr.ParsePath), "A field that holds the partition's number."},
+		{"partition_fields", "", parsed(&f.PartitionFields, "a list of paths", expr.ParsePaths), "Fields to hash in place of the key."},
 		{"partition_hash", "murmur2", choice(&k.Hash, is(kafka.Murmur2, "murmur2"), is(kafka.CRC32, "crc32"), is(kafka.FNV1a, "fnv1a")), "Places keys as Java's client, librdkafka or sarama does."},
 		{"partitioner", "round_robin", choice(&k.Partitioner, is(kafka.RoundRobin, "round_robin"), is(kafka.Random, "random"), is(kafka.LeastBytes, "least_bytes")), "For records with nothing to hash."},
 		{"group_events", "0", integer(&k.GroupEvents, 0, math.MaxInt32), "How many records the partitioner sends to a partition before it moves on; 0 for a batch."},
@@ -120,22 +121,21 @@ func (d *draft) routingSettings() []setting {
 func (d *draft) valueSettings() []setting {
 	f := &d.Format
 	return []setting{
-		{"format", "nested", choice(&f.Kind, is(format.Nested, "nested"), is(format.Flattened, "flattened"), is(format.Raw, "raw"), is(format.JSON, "json"),
-			is(format.Envelope, "envelope"), is(format.Templated, "template"), is(format.Msgpack, "msgpack"), is(format.GELF, "gelf")), "See [formats](formats.md)."},
+		{"format", format.Kinds[0].Name, formatChoice(&f.Kind), "See [formats](formats.md)."},
 		{"include_meta", "on", boolean(&f.IncludeMeta), "nested and flattened: adds `source`, `sourcetype`, `host`, `severityString` and the event's metadata."},
 		{"include_original_message", "off", boolean(&f.IncludeOriginal), "nested and flattened: gives a record that has no line a `message` with its JSON."},
-		{"meta_source", "{tag}", parsed(&f.Source, "a template", format.ParseTemplate), "The value of `source`."},
-		{"meta_host", "{hostname}", parsed(&f.Host, "a template", format.ParseTemplate), "The value of `host`."},
+		{"meta_source", "{tag}", parsed(&f.Source, "a template", expr.ParseTemplate), "The value of `source`."},
+		{"meta_host", "{hostname}", parsed(&f.Host, "a template", expr.ParseTemplate), "The value of `host`."},
 		{"meta_conflict", "rename", choice(&f.OverrideConflict, is(false, "rename"), is(true, "override")), "Whether a record's own `host`, say, moves to `log_host` or is dropped."},
 		{"line_key", "log", text(&f.LineKey), "The top-level field that holds the original line."},
 		{"timestamp_key", "", text(&f.TimestampKey), "The name of the time field, or `off` for none. The default depends on the format."},
 		{"timestamp_format", "", choice(&f.TimeFormat, is(format.EpochMillis, "epoch_ms"), is(format.Double, "double"), is(format.ISO8601, "iso8601"), is(format.ISO8601Nanos, "iso8601_ns")),
 			"The default depends on the format."},
-		{"include_fields", "", parsed(&f.Include, "a list of paths, with * and **", format.ParsePatterns), "Only these fields go in the value."},
-		{"exclude_fields", "", parsed(&f.Exclude, "a list of paths, with * and **", format.ParsePatterns), "These fields do not, even if included."},
+		{"include_fields", "", parsed(&f.Include, "a list of paths, with * and **", expr.ParsePatterns), "Only these fields go in the value."},
+		{"exclude_fields", "", parsed(&f.Exclude, "a list of paths, with * and **", expr.ParsePatterns), "These fields do not, even if included."},
 		{"filter_forward", "", boolean(&d.filter), "Switches the two field lists. It is on if either is set."},
-		{"envelope_fields", "device={hostname},model-name={tag}", parsed(&f.EnvelopeFields, "a list of name=template", format.ParsePairs), "The first fields of an envelope."},
-		{"template", "", parsed(&f.Template, "a template", format.ParseTemplate), "The value, for `format template`."},
+		{"envelope_fields", "device={hostname},model-name={tag}", parsed(&f.EnvelopeFields, "a list of name=template", expr.ParsePairs), "The first fields of an envelope."},
+		{"template", "", parsed(&f.Template, "a template", expr.ParseTemplate), "The value, for `format template`."},
 		{"json_pretty", "off", boolean(&f.Pretty), "Indents JSON."},
 		{"json_escape_html", "off", boolean(&f.EscapeHTML), "Escapes `<`, `>` and `&` in JSON."},
 		{"gelf_short_message_key", "short_message", text(&f.GELF.ShortMessage), "The field for GELF's `short_message`."},
@@ -144,6 +144,15 @@ func (d *draft) valueSettings() []setting {
 		{"gelf_level_key", "level", text(&f.GELF.Level), "The field for GELF's `level`."},
 		{"gelf_timestamp_key", "timestamp", text(&f.GELF.Timestamp), "The field for GELF's `timestamp`."},
 	}
+}
+
+// formatChoice offers every format in the format package's table.
+func formatChoice(into **format.Kind) value {
+	var options []option[*format.Kind]
+	for _, kind := range format.Kinds {
+		options = append(options, is(kind, kind.Name))
+	}
+	return choice(into, options...)
 }
 
 func (d *draft) sendingSettings() []setting {

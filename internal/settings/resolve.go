@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"kafka_go/format"
+	"kafka_go/format/expr"
+	"kafka_go/format/shrink"
 	"kafka_go/internal/message"
 	"kafka_go/kafka"
 )
@@ -22,7 +24,7 @@ func (d *draft) resolveRouting() {
 		if f.Key != nil {
 			d.reject("key_field", `set either this or key; for a field with a fallback, write key {field||"fallback"}`)
 		}
-		f.Key = format.KeyFrom(d.keyField)
+		f.Key = expr.FieldTemplate(d.keyField)
 	}
 	for _, header := range f.Headers {
 		if message.IsOwnHeader(header.Name) {
@@ -36,7 +38,8 @@ func (d *draft) resolveTopics() {
 	if !d.given("topic") && d.url.topic != "" {
 		var err error
 		key = "url"
-		if f.Topics, err = format.ParseTemplates(d.url.topic); err != nil {
+		f.Topics, err = expr.ParseTemplates(d.url.topic)
+		if err != nil {
 			d.reject(key, "its path is not a topic: "+err.Error())
 		}
 	}
@@ -46,7 +49,8 @@ func (d *draft) resolveTopics() {
 	dynamic := false
 	for _, template := range f.Topics {
 		name, constant := template.Constant(f.Identity)
-		if dynamic = dynamic || !constant; !constant {
+		dynamic = dynamic || !constant
+		if !constant {
 			name = template.Outline()
 		}
 		if err := d.checkTopic(name); err != nil {
@@ -79,18 +83,6 @@ func (d *draft) checkTopic(name string) error {
 	return message.CheckTopic(name)
 }
 
-// formatsUsing lists the settings that only some formats read.
-var formatsUsing = []struct {
-	keys  []string
-	kinds []format.Kind
-}{
-	{[]string{"include_meta", "include_original_message", "meta_source", "meta_host", "meta_conflict"}, []format.Kind{format.Nested, format.Flattened}},
-	{[]string{"envelope_fields"}, []format.Kind{format.Envelope}},
-	{[]string{"template"}, []format.Kind{format.Templated}},
-	{[]string{"gelf_short_message_key", "gelf_full_message_key", "gelf_host_key", "gelf_level_key", "gelf_timestamp_key"}, []format.Kind{format.GELF}},
-	{[]string{"include_fields", "exclude_fields"}, []format.Kind{format.Nested, format.Flattened, format.Raw, format.JSON, format.Envelope, format.Msgpack, format.GELF}},
-}
-
 func (d *draft) resolveValue() {
 	f := &d.Format
 	if on, ok := ParseBool(f.TimestampKey); ok && !on {
@@ -99,8 +91,8 @@ func (d *draft) resolveValue() {
 	if d.rejected["format"] {
 		return
 	}
-	for _, use := range formatsUsing {
-		if key := d.firstGiven(use.keys...); key != "" && !slices.Contains(use.kinds, f.Kind) {
+	for _, keys := range f.Kind.IgnoredSettings() {
+		if key := d.firstGiven(keys...); key != "" {
 			d.warn(key, "it has no effect with this format")
 		}
 	}
@@ -112,15 +104,15 @@ func (d *draft) resolveValue() {
 	} else if f.Kind == format.Raw {
 		d.reject("filter_forward", "format raw sends the line as it is, so no field can be filtered from it; set filter_forward off, or choose another format")
 	}
-	if f.Kind == format.Templated && f.Template == nil {
-		d.reject("template", "required by format template")
+	if f.Kind.Reads("template") && f.Template == nil {
+		d.reject("template", "required by format "+f.Kind.Name)
 	}
-	taken := f.OwnFields()
+	taken := slices.Clone(f.Kind.OwnFields)
 	timeKey, _ := f.Timestamp()
 	if slices.Contains(taken, timeKey) {
 		d.reject("timestamp_key", "this format uses that name itself; its own are "+strings.Join(taken, ", "))
 	}
-	if f.Kind != format.Envelope {
+	if !f.Kind.Reads("envelope_fields") {
 		return
 	}
 	taken = append(taken, timeKey)
@@ -138,7 +130,8 @@ func (d *draft) resolveSending() {
 		if k.Idempotent && d.given("idempotence") {
 			d.reject("idempotence", "it needs "+d.name("required_acks")+" all")
 		}
-		if k.Idempotent = false; k.Acks == 0 {
+		k.Idempotent = false
+		if k.Acks == 0 {
 			d.warn("required_acks", "with 0, a record counts as delivered once it is written to the socket, and a refusal goes unseen")
 		}
 	}
@@ -156,10 +149,16 @@ func (d *draft) resolveSending() {
 		}
 		d.reject("compression_level", fmt.Sprintf("want 1 to %d for this codec", most))
 	}
-	k.Shrink = map[string]func(*message.Message, int) []message.Message{"split": format.Split, "truncate": format.Truncate}[d.oversize]
+	switch d.oversize {
+	case "split":
+		k.Shrink = shrink.Split
+	case "truncate":
+		k.Shrink = shrink.Truncate
+	}
 
 	if !d.given("buffer_size") {
-		if b.Size = defaultMemoryBuffer; b.Dir != "" {
+		b.Size = defaultMemoryBuffer
+		if b.Dir != "" {
 			b.Size = defaultDiskBuffer
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 	"kafka_go/buffer"
 	"kafka_go/format"
+	"kafka_go/format/expr"
 	"kafka_go/kafka"
 )
 
@@ -90,7 +91,7 @@ type draft struct {
 	protocol string
 	tls      kafka.TLSConfig
 	sasl     kafka.SASLConfig
-	keyField *format.Path
+	keyField *expr.Path
 	filter   bool
 	oversize string
 }

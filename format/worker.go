@@ -1,0 +1,144 @@
+package format
+
+import (
+	"errors"
+	"fmt"
+
+	"kafka_go/format/chunk"
+	"kafka_go/internal/message"
+)
+
+// worker formats one chunk at a time. It is pooled for the sake of its scratch space and its shapes.
+type worker struct {
+	config      *Config
+	rewriting   chunk.Rewriting
+	record      record
+	templates   renderer
+	router      router
+	allowance   allowance
+	deadLetters deadLetterWriter
+	output      output
+
+	// The format has one of these two.
+	encoder      recordEncoder
+	chunkEncoder chunkEncoder
+
+	// scratch holds a message on its way to a set.
+	scratch []byte
+}
+
+func newWorker(f *Formatter) *worker {
+	w := &worker{config: &f.config, output: newOutput()}
+	w.record.init(f.filterRules, !w.config.Kind.readsEveryField)
+	w.templates, w.router, w.deadLetters = newRenderer(w), newRouter(w, f.topics), newDeadLetterWriter(w)
+	if w.config.NewRewriter != nil {
+		w.rewriting.Rewriter = w.config.NewRewriter()
+	}
+	if kind := w.config.Kind; kind.newChunkEncoder != nil {
+		w.chunkEncoder = kind.newChunkEncoder(w)
+	} else {
+		w.encoder = kind.newEncoder(w)
+	}
+	return w
+}
+
+func (w *worker) format(tag string, events []byte) Result {
+	size, damaged := len(events), 0
+	if w.rewriting.Rewriter != nil {
+		events, damaged = w.rewriting.Apply(events)
+	}
+	w.record.startChunk(tag, events)
+	w.router.startChunk()
+	w.allowance = newAllowance(len(events))
+
+	err := w.encodeChunk()
+	if err != nil {
+		w.output.discard()
+		return Result{Retry: err}
+	}
+	result := Result{Sets: w.output.take(len(events)), Fallbacks: w.record.fallbacks}
+	damaged += len(w.record.Rest)
+	if damaged > 0 {
+		result.Damage = fmt.Errorf("the chunk is damaged at byte %d; the %d bytes from there on cannot be read",
+			max(size-damaged, 0), damaged)
+	}
+	return result
+}
+
+func (w *worker) encodeChunk() error {
+	if w.chunkEncoder != nil {
+		return w.chunkEncoder.encodeChunk()
+	}
+	if starter, ok := w.encoder.(chunkStarter); ok {
+		starter.startChunk()
+	}
+	for w.record.next() {
+		w.router.route()
+		err := w.addRecord()
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// addRecord adds the current record to each of its topics' sets.
+func (w *worker) addRecord() error {
+	targets := w.router.topics.targets
+	set := &w.output.sets[targets[0]]
+	w.output.makeRoom(targets[0], w.record.size, len(w.record.Rest))
+	start := len(set.Data)
+	data, err := w.appendMessage(set.Data, set.Topic)
+	if err != nil {
+		return err
+	}
+	set.Data = data
+	set.Count++
+
+	encoded := data[start:]
+	for _, target := range targets[1:] {
+		if w.config.Kind.variesByTopic {
+			encoded, err = w.appendMessage(w.scratch[:0], w.output.sets[target].Topic)
+			if err != nil {
+				return err
+			}
+			w.scratch = encoded
+		}
+		w.output.addEncoded(target, encoded, w.router.topics.labelsFor(target))
+	}
+	return nil
+}
+
+// appendMessage appends the current record's message, or the dead letter that takes its place.
+func (w *worker) appendMessage(dst []byte, topic string) ([]byte, error) {
+	m, start := &w.router.message, len(dst)
+	dst = message.Begin(dst)
+	w.allowance.begin(w.record.size, len(w.router.topics.targets))
+	out, flags, err := w.encoder.encode(dst, topic)
+	if err != nil {
+		if bad, ok := errors.AsType[*badRecordError](err); ok {
+			return w.deadLetters.append(dst[:start], bad.reason), nil
+		}
+		return nil, err
+	}
+	size := len(out) - len(dst) + w.router.overhead()
+	if !w.allowance.isOwn(size) && !w.allowance.useReserves(size) {
+		return w.deadLetters.append(out[:start], ""), nil
+	}
+	m.Flags = flags
+	if w.record.json.TooDeep {
+		m.Flags |= message.TooDeep
+	}
+	return message.Finish(out, start, m), nil
+}
+
+// reject is for a chunkEncoder. It adds the current record, once routed, to each of its topics as a dead letter.
+func (w *worker) reject(reason string) {
+	targets := w.router.topics.targets
+	w.allowance.begin(w.record.size, len(targets))
+	w.scratch = w.deadLetters.append(w.scratch[:0], reason)
+	w.output.addEncoded(targets[0], w.scratch, nil)
+	for _, target := range targets[1:] {
+		w.output.addEncoded(target, w.scratch, w.router.topics.labelsFor(target))
+	}
+}
