@@ -23,14 +23,17 @@ func BenchmarkFormat(b *testing.B) {
 		generate workload.Generator
 		keys     keys
 	}{
-		{"kubernetes", workload.Kubernetes, nil}, {"plain", workload.PlainLine, nil}, {"nested", workload.NestedJSON, nil},
-		{"mixed", workload.MixedPods, nil}, {"routed", workload.Kubernetes, workload.Routed}, {"mixed routed", workload.MixedPods, workload.Routed},
+		{"kubernetes", workload.Kubernetes, nil}, {"plain", workload.PlainLine, nil},
+		{"nested", workload.NestedJSON, nil},
+		{"mixed", workload.MixedPods, nil}, {"routed", workload.Kubernetes, workload.Routed},
+		{"mixed routed", workload.MixedPods, workload.Routed},
 		{"kubernetes flattened", workload.Kubernetes, flat}, {"nested flattened", workload.NestedJSON, flat},
 		{"json lines", jsonLine, nil}, {"json lines routed", jsonLine, workload.Routed},
 		{"json lines rewritten", jsonLine, keys{"exclude_fields": "**.roles"}},
 		{"varied", workload.VariedJSON, nil}, {"unique", workload.UniqueKeys, nil},
 		{"raw", workload.Kubernetes, keys{"format": "raw"}}, {"gelf", workload.Kubernetes, keys{"format": "gelf"}},
-		{"awkward", workload.AwkwardText(300), nil}, {"wide", workload.ManyKeys(500), nil}, {"long", workload.LongLine(10_000), nil},
+		{"awkward", workload.AwkwardText(300), nil}, {"wide", workload.ManyKeys(500), nil},
+		{"long", workload.LongLine(10_000), nil},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			// A chunk is at most about 2 MB.

@@ -21,11 +21,11 @@ import (
 // node is a JSON value, with the key that it has in its parent.
 type node struct {
 	key      string
-	escaped  bool   // the key is written with a \u escape
+	escaped  bool   // The key is written with a \u escape.
 	brackets string // "{}", "[]", or empty for a scalar
 	scalar   string
 	children []node
-	padding  string // if not empty, this object is a line: a string with this space around its JSON
+	padding  string // If it is not empty, this object is a line: a string with this space around its JSON.
 }
 
 func (n node) isText() bool { return n.padding != "" || strings.HasPrefix(n.scalar, `"`) }

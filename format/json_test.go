@@ -35,8 +35,9 @@ func TestJSONValueRules(t *testing.T) {
 	float := func(f float64) string { return string(msgp.AppendFloat64(nil, f)) }
 	f := formatter(t, bareJSON)
 	for value, want := range map[string]string{
-		float(3): "3.0", float(0.1): "0.1", float(1e21): "1e+21", float(1e-7): "1e-07", float(math.Copysign(0, -1)): "-0.0",
-		float(math.NaN()): "null", float(math.Inf(-1)): "null",
+		float(3): "3.0", float(0.1): "0.1", float(1e21): "1e+21", float(1e-7): "1e-07",
+		float(math.Copysign(0, -1)): "-0.0",
+		float(math.NaN()):           "null", float(math.Inf(-1)): "null",
 		string(msgp.AppendFloat32(nil, 0.1)):           "0.10000000149011612",
 		string(msgp.AppendUint64(nil, math.MaxUint64)): "18446744073709551615",
 		string(msgp.AppendInt64(nil, math.MinInt64)):   "-9223372036854775808",
@@ -64,7 +65,8 @@ func TestNestingLimit(t *testing.T) {
 	}
 	equal(t, only(t, formatter(t, nil), nested(129)).Flags, message.JSON|message.TooDeep)
 	inHeader := formatter(t, keys{"headers": "h={v}", "exclude_fields": "v"})
-	equal(t, only(t, inHeader, event("\x81\xa1v\x81\xa1w"+strings.Repeat("\x91", 130)+"\x01")).Flags, message.JSON|message.TooDeep)
+	equal(t, only(t, inHeader, event("\x81\xa1v\x81\xa1w"+strings.Repeat("\x91", 130)+"\x01")).Flags,
+		message.JSON|message.TooDeep)
 	// Maps as keys of maps would double their backslashes at every level.
 	keysInKeys := event("\x81\xa1v" + strings.Repeat("\x81", 100) + "\xa1\"" + strings.Repeat("\x01", 100))
 	between(t, len(only(t, formatter(t, bareJSON), keysInKeys).Value), 1, 999)
@@ -74,7 +76,8 @@ func TestNestingLimit(t *testing.T) {
 type generator struct{ *rand.Rand }
 
 func (g generator) text() string {
-	pieces := []string{"a", "b", "word ", "eight by", ".", `"`, `\`, "\n", "\x01", "\x7f", "é", "漢", "🙂", "\xff", "\xe2\x82", "\xed\xa0\x80", "\xc0\xaf", "\xf4\x90\x80\x80", "<", "\u2028"}
+	pieces := []string{"a", "b", "word ", "eight by", ".", `"`, `\`, "\n", "\x01", "\x7f", "é", "漢", "🙂", "\xff",
+		"\xe2\x82", "\xed\xa0\x80", "\xc0\xaf", "\xf4\x90\x80\x80", "<", "\u2028"}
 	var text strings.Builder
 	if g.IntN(40) == 0 {
 		pieces[3] = strings.Repeat("long ", g.IntN(100))

@@ -20,7 +20,8 @@ var Nested = &Kind{
 
 var (
 	metaSettings = SettingGroup{"include_meta", "include_original_message", "meta_source", "meta_host", "meta_conflict"}
-	metaFields   = []string{"source", "sourcetype", "host", "severityString", "message", "event_metadata", "event_group"}
+	metaFields   = []string{"source", "sourcetype", "host", "severityString", "message", "event_metadata",
+		"event_group"}
 )
 
 const alwaysOwned = specialSet(1<<sourceField | 1<<sourceTypeField | 1<<hostField | 1<<severityStringField)

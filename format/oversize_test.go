@@ -23,7 +23,8 @@ func eachOversize(t *testing.T, check func(m sent, limit int)) {
 			for len(line) < 3000 {
 				line += g.text()
 			}
-			check(only(t, f, event("\x82\xa5short\xa4kept\xa3log"+string(msgp.AppendString(nil, line)))), 500+g.IntN(2000))
+			check(only(t, f, event("\x82\xa5short\xa4kept\xa3log"+string(msgp.AppendString(nil, line)))),
+				500+g.IntN(2000))
 		}
 	}
 }
@@ -36,7 +37,8 @@ func TestSplitLosesNothing(t *testing.T) {
 		for i, piece := range pieces {
 			between(t, piece.Size(), 1, limit)
 			equal(t, string(piece.Key), "key")
-			equal(t, sent{Message: piece}.headers(), fmt.Sprintf("h=v %s split.index=%d split.count=%d", id, i, len(pieces)))
+			equal(t, sent{Message: piece}.headers(),
+				fmt.Sprintf("h=v %s split.index=%d split.count=%d", id, i, len(pieces)))
 			wrapped := struct {
 				Data string `json:"split_data"`
 			}{string(piece.Value)}

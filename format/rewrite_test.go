@@ -46,7 +46,8 @@ func TestEverythingReadsTheRewrittenEvent(t *testing.T) {
 	for _, given := range shapeSensitive {
 		w, plain := hiding(t, given), formatter(t, given)
 		for range 2 { // The shapes are known the second time.
-			equal(t, fmt.Sprint(messages(w.Format("a.b", original))), fmt.Sprint(messages(plain.Format("a.b", rewritten))))
+			equal(t, fmt.Sprint(messages(w.Format("a.b", original))),
+				fmt.Sprint(messages(plain.Format("a.b", rewritten))))
 		}
 	}
 	equal(t, string(original), string(chunkWith("secret", "secret", "secret")))
@@ -54,7 +55,7 @@ func TestEverythingReadsTheRewrittenEvent(t *testing.T) {
 
 func TestRewritingKeepsThePlaceOfDamage(t *testing.T) {
 	whole, w, plain := chunkWith("secret", "secret", "secret"), hiding(t, nil), formatter(t, nil)
-	for end := range len(whole) {
+	for end := range whole {
 		got, want := w.Format("tag", whole[:end:end]), plain.Format("tag", whole[:end:end])
 		equal(t, fmt.Sprint(len(messages(got)), got.Damage), fmt.Sprint(len(messages(want)), want.Damage))
 		lacks(t, fmt.Sprint(messages(got)), "secret")

@@ -52,7 +52,8 @@ func (g lookalikes) scalar(dst []byte) []byte {
 	case 3:
 		return msgp.AppendInt64(dst, []int64{rig.EventTime.UnixMilli(), 3, 30}[g.scalars.IntN(3)])
 	case 4:
-		return append(dst, []string{"\xc3", "\xc4\x01a", "\xc4\x01\xff", "\xd4\x05a", oneSecond, "\xca\x3f\xc0\x00\x00"}[g.scalars.IntN(6)]...)
+		return append(dst, []string{"\xc3", "\xc4\x01a", "\xc4\x01\xff", "\xd4\x05a", oneSecond,
+			"\xca\x3f\xc0\x00\x00"}[g.scalars.IntN(6)]...)
 	default:
 		dst, _ = generator{g.scalars}.value(dst, 4)
 		return dst
@@ -110,9 +111,12 @@ func familyChunk(seed uint64, random *rand.Rand) (chunk []byte) {
 
 var shapeSensitive = slices.Concat(everyFormat, []keys{
 	nil, bareJSON, {"format": "json"}, {"format": "envelope", "envelope_fields": "n={n},k={k.ns}"},
-	{"meta_conflict": "override", "line_key": "level"}, {"include_meta": "off", "meta_source": "{tag[1]}"}, {"timestamp_key": `"q"`},
-	{"format": "flattened", "timestamp_key": "a.b"}, {"format": "flattened", "include_meta": "off", "exclude_fields": "a.*,level,host"},
-	{"include_fields": "k.ns,a[*],log,source.a", "meta_source": "{k.ns||timestamp}", "key": "{a.b}{7}", "kafka_timestamp": "event"},
+	{"meta_conflict": "override", "line_key": "level"}, {"include_meta": "off", "meta_source": "{tag[1]}"},
+	{"timestamp_key": `"q"`},
+	{"format": "flattened", "timestamp_key": "a.b"},
+	{"format": "flattened", "include_meta": "off", "exclude_fields": "a.*,level,host"},
+	{"include_fields": "k.ns,a[*],log,source.a", "meta_source": "{k.ns||timestamp}", "key": "{a.b}{7}",
+		"kafka_timestamp": "event"},
 	routed.With(keys{"format": "flattened", "headers": "all={a}"}),
 })
 
@@ -156,7 +160,8 @@ func TestShapesChangeNoMessage(t *testing.T) {
 
 func TestCommonLogsComeToHaveShapes(t *testing.T) {
 	for name, generate := range map[string]workload.Generator{
-		"kubernetes": workload.Kubernetes, "mixed pods": workload.MixedPods, "varied": workload.VariedJSON, "wide": workload.ManyKeys(100),
+		"kubernetes": workload.Kubernetes, "mixed pods": workload.MixedPods, "varied": workload.VariedJSON,
+		"wide":         workload.ManyKeys(100),
 		"runs of pods": func(r *rand.Rand, _, n int) string { return workload.Kubernetes(r, n/7, n) },
 	} {
 		e, source := formatter(t, nil).Worker(), workload.New(1, generate)

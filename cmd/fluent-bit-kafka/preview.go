@@ -31,7 +31,8 @@ type previewCommand struct {
 }
 
 func (*previewCommand) Help() string {
-	return `Each line of standard input is a record: a JSON object as it stands, and other text as the record's line. Blank lines are skipped.
+	return `Each line of standard input is a record: a JSON object as it stands, and other text as the record's line.
+Blank lines are skipped.
 
 Examples:
 
@@ -59,7 +60,10 @@ func (cmd *previewCommand) Run(c *console) error {
 	if !s.Enabled {
 		return errors.New("enabled is off, so every record is discarded; add -p enabled=on to preview")
 	}
-	p := previewer{previewCommand: cmd, console: c, settings: s, formatter: format.New(s.Format), out: bufio.NewWriterSize(c.out, 64<<10), noted: map[string]bool{}}
+	p := previewer{
+		previewCommand: cmd, console: c, settings: s, formatter: format.New(s.Format),
+		out: bufio.NewWriterSize(c.out, 64<<10), noted: map[string]bool{},
+	}
 	lines := bufio.NewScanner(textfile.Decode(flushBeforeRead{c, p.out}))
 	lines.Buffer(make([]byte, 64<<10), maxLine)
 	for err == nil && lines.Scan() {
@@ -104,6 +108,9 @@ func (p *previewer) show(line []byte) error {
 		p.noteOddLine(trimmed)
 	}
 	result := p.formatter.Format(p.Tag, p.event)
+	if result.Retry != nil {
+		return fmt.Errorf("line %d cannot be formatted now: %w", p.line, result.Retry)
+	}
 	for kind, count := range result.Fallbacks {
 		if count > 0 {
 			p.note("it takes a fallback: " + string(format.Fallback(kind).Reason()))
@@ -165,7 +172,8 @@ func (p *previewer) note(text string) {
 func (p *previewer) print(m message.Readable) (err error) {
 	text := p.out.AvailableBuffer()
 	if p.JSON {
-		if text, err = m.AppendLine(text); err != nil {
+		text, err = m.AppendLine(text)
+		if err != nil {
 			return err
 		}
 	} else {
@@ -188,7 +196,8 @@ func (p *previewer) print(m message.Readable) (err error) {
 // appendRow quotes content that would be binary, or would steer a terminal.
 func appendRow(dst []byte, label string, content []byte) []byte {
 	dst = append(append(dst, label...), strings.Repeat(" ", len("partition ")-len(label))...)
-	if !utf8.Valid(content) || bytes.ContainsFunc(content, func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }) {
+	isControl := func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }
+	if !utf8.Valid(content) || bytes.ContainsFunc(content, isControl) {
 		return append(strconv.AppendQuote(dst, string(content)), '\n')
 	}
 	return append(append(dst, content...), '\n')

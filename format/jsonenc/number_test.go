@@ -18,7 +18,7 @@ func TestNumbersAgreeWithStrconv(t *testing.T) {
 		}
 		equal(t, string(appendFloat([]byte("x"), f)), "x"+want)
 	}
-	for n := range uint64(10_000) { // every group of four digits, in both places
+	for n := range uint64(10_000) { // This tries every group of four digits, in both places.
 		checkUint(n)
 		checkUint(n*1e4 + 9999 - n)
 	}

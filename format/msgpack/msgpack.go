@@ -209,7 +209,7 @@ func IntOf(value []byte) (int64, bool) {
 
 // FloatOf returns a value of Float, widened to 64 bits.
 func FloatOf(value []byte) float64 {
-	f, _, _ := msgp.ReadFloat64Bytes(value) // cannot fail: the kind and length are checked
+	f, _, _ := msgp.ReadFloat64Bytes(value) // It cannot fail: the kind and length are checked.
 	return f
 }
 

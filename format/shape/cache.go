@@ -16,7 +16,8 @@ const (
 	MaxTreeSize, MaxCacheSize = 1 << 20, 4 << 20
 	// forgetAfter is how many bytes of records may find no room for their shapes before all are forgotten.
 	forgetAfter = 64 * MaxCacheSize
-	// Learning may take a byte of memory for this many of input, so records that never repeat a shape pay little for it.
+	// Learning may take a byte of memory for this many of input, so records that never repeat a shape pay little for
+	// it.
 	inputPerLearntByte = 16
 	maxBudget          = 1 << 20
 	// shapeCost and scalarCost are roughly the memory of a shape, and of a scalar's branch.

@@ -33,9 +33,9 @@ const (
 )
 
 var avroKeys = strings.Fields(`schema_str schema_id schema_registry_url schema.registry.url schema_registry_subject
-	schema.registry.subject schema_registry_version schema.registry.version schema_registry_http_user schema.registry.http.user
-	schema_registry_http_passwd schema.registry.http.password schema_registry_bearer_token schema.registry.bearer.token
-	schema_registry_framing serializer.framing`)
+	schema.registry.subject schema_registry_version schema.registry.version schema_registry_http_user
+	schema.registry.http.user schema_registry_http_passwd schema.registry.http.password schema_registry_bearer_token
+	schema.registry.bearer.token schema_registry_framing serializer.framing`)
 
 const otlpKey = "otlp_logs_partition_by_resource"
 
@@ -146,7 +146,8 @@ func (d *draft) translateValue() {
 	// The built-in output takes a word that it does not know for its default, and says nothing.
 	for _, s := range d.valueSettings() {
 		if (s.key == "format" || s.key == "timestamp_format") && d.given(s.key) && s.parse(d.values[s.key]) != nil {
-			d.warn(s.key, fmt.Sprintf("%q is unknown, so the default is used, as the built-in output does", d.values[s.key]))
+			d.warn(s.key,
+				fmt.Sprintf("%q is unknown, so the default is used, as the built-in output does", d.values[s.key]))
 			delete(d.values, s.key)
 		}
 	}
@@ -156,7 +157,9 @@ func (d *draft) translateValue() {
 	}
 	for _, key := range []string{"gelf_host_key", "gelf_timestamp_key"} {
 		if d.given(key) {
-			d.warn(key, "it is ignored, as the built-in output ignores it; it works in a section that has topic in place of topics")
+			d.warn(key,
+				"it is ignored, as the built-in output ignores it; it works in a section that has topic in place "+
+					"of topics")
 			delete(d.values, key)
 		}
 	}
@@ -170,7 +173,8 @@ var listenerScheme = regexp.MustCompile(`(?i)\b(SASL_)?(PLAINTEXT|SSL)://`)
 // translateBrokers accepts librdkafka's spellings: spaces between brokers, and a protocol in front.
 func (d *draft) translateBrokers() {
 	if d.given("brokers") {
-		d.values["brokers"] = strings.Join(strings.Fields(listenerScheme.ReplaceAllString(d.values["brokers"], "")), ",")
+		addresses := strings.Fields(listenerScheme.ReplaceAllString(d.values["brokers"], ""))
+		d.values["brokers"] = strings.Join(addresses, ",")
 	}
 }
 
@@ -186,7 +190,8 @@ func (d *draft) translateMSK() {
 	if d.given("aws_msk_iam_cluster_arn") {
 		arn := strings.Split(d.values["aws_msk_iam_cluster_arn"], ":")
 		if len(arn) < 6 || arn[0] != "arn" || arn[3] == "" {
-			d.reject("aws_msk_iam_cluster_arn", "want an ARN such as arn:aws:kafka:eu-west-1:123456789012:cluster/logs/id")
+			d.reject("aws_msk_iam_cluster_arn",
+				"want an ARN such as arn:aws:kafka:eu-west-1:123456789012:cluster/logs/id")
 			return
 		}
 		d.assume("aws_region", arn[3])
@@ -201,9 +206,12 @@ func (d *draft) dropUnusedSecurity() {
 		d.reject(propertyPrefix+"sasl.mechanism", "unset, it means GSSAPI. "+noKerberos)
 	}
 	for _, s := range d.securitySettings() {
-		unused := strings.HasPrefix(s.key, "tls_") && !strings.HasSuffix(protocol, ssl) || strings.HasPrefix(s.key, "sasl_") && !usesSASL
+		unused := strings.HasPrefix(s.key, "tls_") && !strings.HasSuffix(protocol, ssl) ||
+			strings.HasPrefix(s.key, "sasl_") && !usesSASL
 		if unused && d.origins[s.key] != "" && !d.rejected[d.origins[s.key]] {
-			d.warn(s.key, "it is ignored, as librdkafka ignores it, because "+propertyPrefix+"security.protocol does not call for it")
+			d.warn(s.key,
+				"it is ignored, as librdkafka ignores it, because "+propertyPrefix+"security.protocol does not "+
+					"call for it")
 			delete(d.values, s.key)
 		}
 	}

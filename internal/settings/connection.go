@@ -54,8 +54,10 @@ func parseURL(text string) (e endpoint, err error) {
 		}
 	}
 	_, notIP := netip.ParseAddr(host)
-	if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 || notIP != nil && !hostName.MatchString(host) {
-		return e, errors.New("want host, host:port or [::1]:port, with a port from 1 to 65535 and commas between brokers")
+	number, err := strconv.ParseUint(port, 10, 16)
+	if err != nil || number == 0 || notIP != nil && !hostName.MatchString(host) {
+		return e, errors.New("want host, host:port or [::1]:port, " +
+			"with a port from 1 to 65535 and commas between brokers")
 	}
 	e.address = net.JoinHostPort(host, port)
 	return e, nil
@@ -93,7 +95,8 @@ func parseExtensions(text string) ([]string, error) {
 	items := splitList(text)
 	for i, item := range items {
 		name, value, _ := strings.Cut(item, "=")
-		if items[i] = strings.TrimSpace(name) + "=" + strings.TrimSpace(value); !extension.MatchString(items[i]) || strings.HasPrefix(items[i], "auth=") {
+		items[i] = strings.TrimSpace(name) + "=" + strings.TrimSpace(value)
+		if !extension.MatchString(items[i]) || strings.HasPrefix(items[i], "auth=") {
 			return nil, fmt.Errorf("entry %d is not name=value, with a name of letters other than auth", i+1)
 		}
 	}
@@ -130,7 +133,8 @@ func (d *draft) resolveConnection() {
 // firstWithPrefix returns the first key that was given among those that start with one of prefixes.
 func (d *draft) firstWithPrefix(prefixes ...string) string {
 	for _, s := range d.declarations() {
-		if d.given(s.key) && slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(s.key, prefix) }) {
+		if d.given(s.key) &&
+			slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(s.key, prefix) }) {
 			return s.key
 		}
 	}
@@ -146,13 +150,19 @@ func (d *draft) resolveSecurity(tlsScheme, tcpScheme bool) {
 	useSASL := d.protocol == saslPlaintext || d.protocol == saslSSL || d.protocol == "" && credential != ""
 	switch {
 	case !useTLS && asksForTLS != "":
-		d.reject("security_protocol", fmt.Sprintf("%s has no TLS, but %s asks for it; use SSL or SASL_SSL, or remove that", d.protocol, asksForTLS))
+		d.reject("security_protocol",
+			fmt.Sprintf("%s has no TLS, but %s asks for it; use SSL or SASL_SSL, or remove that", d.protocol,
+				asksForTLS))
 	case !useSASL && credential != "":
-		d.reject("security_protocol", fmt.Sprintf("%s has no SASL, but %s is set; use SASL_SSL or SASL_PLAINTEXT, or remove that", d.protocol, d.name(credential)))
+		d.reject("security_protocol",
+			fmt.Sprintf("%s has no SASL, but %s is set; use SASL_SSL or SASL_PLAINTEXT, or remove that", d.protocol,
+				d.name(credential)))
 	case useTLS && tcpScheme && d.protocol == "" && asksForTLS == "":
-		d.reject("security_protocol", "tcp:// would send the credentials unencrypted; use tls://, or write out SASL_PLAINTEXT to allow that")
+		d.reject("security_protocol",
+			"tcp:// would send the credentials unencrypted; use tls://, or write out SASL_PLAINTEXT to allow that")
 	case useTLS && tcpScheme:
-		d.reject(d.firstGiven("brokers", "url"), "tcp:// means no TLS, but "+cmp.Or(asksForTLS, "security_protocol")+" asks for it")
+		d.reject(d.firstGiven("brokers", "url"),
+			"tcp:// means no TLS, but "+cmp.Or(asksForTLS, "security_protocol")+" asks for it")
 	}
 	if useTLS {
 		d.resolveTLS()
@@ -165,10 +175,12 @@ func (d *draft) resolveSecurity(tlsScheme, tcpScheme bool) {
 func (d *draft) resolveTLS() {
 	d.Kafka.TLS = &d.tls
 	if (d.tls.Cert == "") != (d.tls.Key == "") {
-		d.reject(d.firstGiven("tls_client_cert", "tls_client_key"), "set both tls_client_cert and tls_client_key, or neither")
+		d.reject(d.firstGiven("tls_client_cert", "tls_client_key"),
+			"set both tls_client_cert and tls_client_key, or neither")
 	}
 	if d.oneForm("tls_client_key_password") && d.tls.Key == "" {
-		d.reject(d.firstGiven("tls_client_key_password", "tls_client_key_password_file"), "there is no tls_client_key for it to open")
+		d.reject(d.firstGiven("tls_client_key_password", "tls_client_key_password_file"),
+			"there is no tls_client_key for it to open")
 	}
 	if d.tls.Verify == kafka.VerifyCertificate && d.tls.CA == "" {
 		d.reject("tls_verify", "with no host name check, any public certificate would pass; set tls_ca_cert")
@@ -195,9 +207,10 @@ func (d *draft) addProblems(errs []error) {
 
 var (
 	passwordKeys = []string{"sasl_username", "sasl_username_file", "sasl_password", "sasl_password_file"}
-	oidcKeys     = []string{"sasl_token_url", "sasl_client_id", "sasl_client_secret", "sasl_client_secret_file", "sasl_scope"}
-	oauthKeys    = append([]string{"sasl_token_file", "sasl_extensions"}, oidcKeys...)
-	awsKeys      = []string{"aws_region", "aws_role_arn"}
+	oidcKeys     = []string{"sasl_token_url", "sasl_client_id", "sasl_client_secret", "sasl_client_secret_file",
+		"sasl_scope"}
+	oauthKeys = append([]string{"sasl_token_file", "sasl_extensions"}, oidcKeys...)
+	awsKeys   = []string{"aws_region", "aws_role_arn"}
 )
 
 func (d *draft) resolveSASL(useTLS bool) {
@@ -224,7 +237,9 @@ func (d *draft) resolveSASL(useTLS bool) {
 	default:
 		for _, key := range []string{"sasl_username", "sasl_password"} {
 			if !d.oneForm(key) {
-				d.reject(key, fmt.Sprintf("required by %s; set it or %s_file (an environment variable that is empty counts as unset)", s.Mechanism, key))
+				d.reject(key,
+					fmt.Sprintf("required by %s; set it or %s_file (an environment variable that is empty counts "+
+						"as unset)", s.Mechanism, key))
 			}
 		}
 	}

@@ -8,7 +8,8 @@ import (
 
 const (
 	propertyPrefix = "rdkafka."
-	noKerberos     = "Kerberos is not supported; choose another mechanism, or keep the built-in kafka output for this section"
+	noKerberos     = "Kerberos is not supported; choose another mechanism, or keep the built-in kafka output for " +
+		"this section"
 )
 
 // property says what becomes of librdkafka properties that mean the same.
@@ -54,7 +55,8 @@ func properties() []property {
 		carried("topic.metadata.refresh.interval.ms", "metadata_refresh", withUnit("ms", false)),
 		carried("retry.backoff.ms", "backoff_init", withUnit("ms", false)),
 		carried("retry.backoff.max.ms", "backoff_max", withUnit("ms", false)),
-		carried("allow.auto.create.topics", "auto_create_topics", mapping("1", "on", "t", "on", "0", "off", "f", "off")),
+		carried("allow.auto.create.topics", "auto_create_topics",
+			mapping("1", "on", "t", "on", "0", "off", "f", "off")),
 		carried("partitioner", "partition_hash", partitioner),
 
 		carried("security.protocol", "security_protocol", nil),
@@ -63,7 +65,8 @@ func properties() []property {
 		carried("sasl.password", "sasl_password", nil),
 		carried("sasl.oauthbearer.token.endpoint.url", "sasl_token_url", nil),
 		carried("sasl.oauthbearer.client.id sasl.oauthbearer.client.credentials.client.id", "sasl_client_id", nil),
-		carried("sasl.oauthbearer.client.secret sasl.oauthbearer.client.credentials.client.secret", "sasl_client_secret", nil),
+		carried("sasl.oauthbearer.client.secret sasl.oauthbearer.client.credentials.client.secret",
+			"sasl_client_secret", nil),
 		carried("sasl.oauthbearer.scope", "sasl_scope", nil),
 		carried("sasl.oauthbearer.extensions", "sasl_extensions", nil),
 		carried("ssl.ca.location ssl.ca.pem", "tls_ca_cert", mapping("probe", "")),
@@ -73,35 +76,52 @@ func properties() []property {
 		carried("enable.ssl.certificate.verification", "tls_verify", whenOff("none")),
 		carried("ssl.endpoint.identification.algorithm", "tls_verify", hostNameCheck),
 
-		refused("sasl.kerberos.service.name sasl.kerberos.principal sasl.kerberos.kinit.cmd sasl.kerberos.keytab sasl.kerberos.min.time.before.relogin", noKerberos),
-		refused("ssl.keystore.location ssl.keystore.password", "key stores are not supported; export the certificate and key as PEM, for tls_client_cert and tls_client_key"),
-		refused("ssl.cipher.suites ssl.curves.list ssl.sigalgs.list ssl.crl.location ssl.providers ssl.engine.location ssl.engine.id",
+		refused("sasl.kerberos.service.name sasl.kerberos.principal sasl.kerberos.kinit.cmd sasl.kerberos.keytab "+
+			"sasl.kerberos.min.time.before.relogin", noKerberos),
+		refused("ssl.keystore.location ssl.keystore.password",
+			"key stores are not supported; export the certificate and key as PEM, for tls_client_cert and "+
+				"tls_client_key"),
+		refused("ssl.cipher.suites ssl.curves.list ssl.sigalgs.list ssl.crl.location ssl.providers "+
+			"ssl.engine.location ssl.engine.id",
 			"it configures OpenSSL, which this plugin does not use; remove it if Go's TLS defaults will do"),
-		refused("https.ca.location https.ca.pem", "the token endpoint is verified against the system's authorities and tls_ca_cert; add its authority there", "probe"),
+		refused("https.ca.location https.ca.pem",
+			"the token endpoint is verified against the system's authorities and tls_ca_cert; add its authority there",
+			"probe"),
 		refused("sasl.oauthbearer.method", "want oidc", "oidc", "default"),
-		refused(`enable.sasl.oauthbearer.unsecure.jwt sasl.oauthbearer.grant.type sasl.oauthbearer.metadata.authentication.type
-			sasl.oauthbearer.assertion.algorithm sasl.oauthbearer.assertion.private.key.file sasl.oauthbearer.assertion.private.key.passphrase
-			sasl.oauthbearer.assertion.private.key.pem sasl.oauthbearer.assertion.file sasl.oauthbearer.assertion.claim.aud
-			sasl.oauthbearer.assertion.claim.exp.seconds sasl.oauthbearer.assertion.claim.iss sasl.oauthbearer.assertion.claim.jti.include
-			sasl.oauthbearer.assertion.claim.nbf.seconds sasl.oauthbearer.assertion.claim.sub sasl.oauthbearer.assertion.jwt.template.file`,
-			"only the client credentials grant is supported; have a sidecar fetch the token, and set sasl_token_file", "false", "client_credentials", "none"),
-		refused("transactional.id enable.gapless.guarantee", "transactions and the gapless guarantee are not supported; writes are idempotent without them", "false"),
+		refused(`enable.sasl.oauthbearer.unsecure.jwt sasl.oauthbearer.grant.type
+			sasl.oauthbearer.metadata.authentication.type sasl.oauthbearer.assertion.algorithm
+			sasl.oauthbearer.assertion.private.key.file sasl.oauthbearer.assertion.private.key.passphrase
+			sasl.oauthbearer.assertion.private.key.pem sasl.oauthbearer.assertion.file
+			sasl.oauthbearer.assertion.claim.aud sasl.oauthbearer.assertion.claim.exp.seconds
+			sasl.oauthbearer.assertion.claim.iss sasl.oauthbearer.assertion.claim.jti.include
+			sasl.oauthbearer.assertion.claim.nbf.seconds sasl.oauthbearer.assertion.claim.sub
+			sasl.oauthbearer.assertion.jwt.template.file`,
+			"only the client credentials grant is supported; have a sidecar fetch the token, and set sasl_token_file",
+			"false", "client_credentials", "none"),
+		refused("transactional.id enable.gapless.guarantee",
+			"transactions and the gapless guarantee are not supported; writes are idempotent without them", "false"),
 		refused("plugin.library.paths", "librdkafka's plugins cannot be loaded"),
 		refused("topic.blacklist", "list the topics that records may name in allowed_topics instead"),
 
-		ignored("message.timeout.ms delivery.timeout.ms message.send.max.retries retries", "records are retried until they are delivered; max_attempts sets a limit"),
-		ignored(`builtin.features message.copy.max.bytes receive.message.max.bytes max.in.flight.requests.per.connection max.in.flight
-			metadata.recovery.strategy metadata.recovery.rebootstrap.trigger.ms metadata.max.age.ms metadata.request.timeout.ms
-			topic.metadata.refresh.fast.interval.ms topic.metadata.refresh.fast.cnt topic.metadata.refresh.sparse topic.metadata.propagation.max.ms
-			debug socket.blocking.max.ms socket.send.buffer.bytes socket.receive.buffer.bytes socket.nagle.disable socket.max.fails
-			broker.address.ttl broker.address.family connections.max.idle.ms reconnect.backoff.jitter.ms reconnect.backoff.ms reconnect.backoff.max.ms
-			statistics.interval.ms enabled_events log_level log.queue log.thread.name enable.random.seed log.connection.close internal.termination.signal
-			api.version.request api.version.request.timeout.ms api.version.fallback.ms broker.version.fallback ssl.ca.certificate.stores
-			sasl.oauthbearer.config sasl.oauthbearer.sub.claim.name client.rack transaction.timeout.ms queue.buffering.backpressure.threshold
-			delivery.report.only.error sticky.partitioning.linger.ms client.dns.lookup enable.metrics.push queuing.strategy produce.offset.report`,
+		ignored("message.timeout.ms delivery.timeout.ms message.send.max.retries retries",
+			"records are retried until they are delivered; max_attempts sets a limit"),
+		ignored(`builtin.features message.copy.max.bytes receive.message.max.bytes
+			max.in.flight.requests.per.connection max.in.flight metadata.recovery.strategy
+			metadata.recovery.rebootstrap.trigger.ms metadata.max.age.ms metadata.request.timeout.ms
+			topic.metadata.refresh.fast.interval.ms topic.metadata.refresh.fast.cnt topic.metadata.refresh.sparse
+			topic.metadata.propagation.max.ms debug socket.blocking.max.ms socket.send.buffer.bytes
+			socket.receive.buffer.bytes socket.nagle.disable socket.max.fails broker.address.ttl
+			broker.address.family connections.max.idle.ms reconnect.backoff.jitter.ms reconnect.backoff.ms
+			reconnect.backoff.max.ms statistics.interval.ms enabled_events log_level log.queue log.thread.name
+			enable.random.seed log.connection.close internal.termination.signal api.version.request
+			api.version.request.timeout.ms api.version.fallback.ms broker.version.fallback ssl.ca.certificate.stores
+			sasl.oauthbearer.config sasl.oauthbearer.sub.claim.name client.rack transaction.timeout.ms
+			queue.buffering.backpressure.threshold delivery.report.only.error sticky.partitioning.linger.ms
+			client.dns.lookup enable.metrics.push queuing.strategy produce.offset.report`,
 			"it only tunes librdkafka"),
-		ignored(`group.id group.instance.id group.protocol session.timeout.ms heartbeat.interval.ms max.poll.interval.ms enable.auto.commit
-			auto.commit.interval.ms auto.offset.reset fetch.message.max.bytes max.partition.fetch.bytes fetch.max.bytes fetch.wait.max.ms isolation.level`,
+		ignored(`group.id group.instance.id group.protocol session.timeout.ms heartbeat.interval.ms
+			max.poll.interval.ms enable.auto.commit auto.commit.interval.ms auto.offset.reset fetch.message.max.bytes
+			max.partition.fetch.bytes fetch.max.bytes fetch.wait.max.ms isolation.level`,
 			"it is for consumers"),
 	}
 }
@@ -116,7 +136,9 @@ func (d *draft) translateProperties(isBuiltin bool) {
 			case !isBuiltin && p.setting != "":
 				d.reject(key, "librdkafka's properties are read only in a section that has topics; use "+p.setting)
 			case !isBuiltin:
-				d.reject(key, "librdkafka's properties are read only in a section that has topics; remove it: "+cmp.Or(p.refusal, p.note))
+				d.reject(key,
+					"librdkafka's properties are read only in a section that has topics; remove it: "+
+						cmp.Or(p.refusal, p.note))
 			default:
 				d.translateProperty(&p, key, value)
 			}

@@ -44,7 +44,8 @@ func (d *draft) resolveTopics() {
 		}
 	}
 	if len(f.Topics) == 0 && !d.rejected["url"] {
-		d.reject("topic", "required. (In a section from the built-in output that relied on its default, add: topics fluent-bit)")
+		d.reject("topic",
+			"required. (In a section from the built-in output that relied on its default, add: topics fluent-bit)")
 	}
 	dynamic := false
 	for _, template := range f.Topics {
@@ -64,7 +65,8 @@ func (d *draft) resolveTopics() {
 		}
 	}
 	if dynamic && !d.given("fallback_topic") {
-		d.reject("fallback_topic", "required, because topic reads the record or the tag: name the topic for records that give no usable name")
+		d.reject("fallback_topic",
+			"required, because topic reads the record or the tag: name the topic for records that give no usable name")
 	}
 	if unused := d.firstGiven("fallback_topic", "allowed_topics"); !dynamic && unused != "" && len(f.Topics) > 0 {
 		d.warn(unused, "it has no effect, because topic is the same for every record")
@@ -102,7 +104,9 @@ func (d *draft) resolveValue() {
 	if !d.filter {
 		f.Include, f.Exclude = nil, nil
 	} else if f.Kind == format.Raw {
-		d.reject("filter_forward", "format raw sends the line as it is, so no field can be filtered from it; set filter_forward off, or choose another format")
+		d.reject("filter_forward",
+			"format raw sends the line as it is, so no field can be filtered from it; set filter_forward off, or "+
+				"choose another format")
 	}
 	if f.Kind.Reads("template") && f.Template == nil {
 		d.reject("template", "required by format "+f.Kind.Name)
@@ -132,7 +136,8 @@ func (d *draft) resolveSending() {
 		}
 		k.Idempotent = false
 		if k.Acks == 0 {
-			d.warn("required_acks", "with 0, a record counts as delivered once it is written to the socket, and a refusal goes unseen")
+			d.warn("required_acks",
+				"with 0, a record counts as delivered once it is written to the socket, and a refusal goes unseen")
 		}
 	}
 	k.NeedsIdempotence = k.Idempotent && d.given("idempotence")

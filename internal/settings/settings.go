@@ -98,7 +98,8 @@ type draft struct {
 
 // Load reads and checks a section. Its error is always Problems.
 func Load(section Section) (*Settings, error) {
-	d := &draft{section: section, values: map[string]string{}, origins: map[string]string{}, rejected: map[string]bool{}}
+	d := &draft{section: section, values: map[string]string{}, origins: map[string]string{},
+		rejected: map[string]bool{}}
 	declared := d.declarations()
 	for _, s := range declared {
 		d.read(s.key, s.shown == never)
@@ -184,7 +185,8 @@ func (s *Settings) SendingConfig(formatter *format.Formatter) kafka.Config {
 	sending := s.Kafka
 	if s.limitTopicCreation {
 		sending.MayCreate = func(topic string) bool {
-			return slices.Contains(s.Kafka.FixedTopics, topic) || topic == s.Kafka.DeadLetterTopic || formatter.VouchesFor(topic)
+			return slices.Contains(s.Kafka.FixedTopics, topic) || topic == s.Kafka.DeadLetterTopic ||
+				formatter.VouchesFor(topic)
 		}
 	}
 	return sending

@@ -33,7 +33,8 @@ func TestValues(t *testing.T) {
 	key := rig.NewAuthority(t, "client")
 	der, err := x509.MarshalECPrivateKey(key.Key)
 	rig.Check(t, err)
-	legacy, err := x509.EncryptPEMBlock(rand.Reader, "EC PRIVATE KEY", der, []byte("pw"), x509.PEMCipherAES256) //nolint:staticcheck // such keys are in use
+	//nolint:staticcheck // Such keys are in use.
+	legacy, err := x509.EncryptPEMBlock(rand.Reader, "EC PRIVATE KEY", der, []byte("pw"), x509.PEMCipherAES256)
 	rig.Check(t, err)
 	for _, c := range []struct {
 		keys keys
@@ -41,9 +42,12 @@ func TestValues(t *testing.T) {
 		want string
 	}{
 		{ours.With(keys{"brokers": " a , b:1,[::1]:2, ::1,tcp://c/,", "url": "tcp://d:3/other"}),
-			func(s *settings.Settings) string { return fmt.Sprint(s.Kafka.Brokers, s.KnownTopics()) }, "[d:3 a:9092 b:1 [::1]:2 [::1]:9092 c:9092] [logs]"},
-		{keys{"url": "tls://d:9093/a,b"}, func(s *settings.Settings) string { return fmt.Sprint(s.KnownTopics(), security(s)) }, "[a b]true false"},
-		{ours.With(keys{"buffer_size": "10M", "batch_bytes": "1 MiB", "flush_timeout": "1.5", "batch_timeout": "500MS", "buffer_policy": "DROP"}),
+			func(s *settings.Settings) string { return fmt.Sprint(s.Kafka.Brokers, s.KnownTopics()) },
+			"[d:3 a:9092 b:1 [::1]:2 [::1]:9092 c:9092] [logs]"},
+		{keys{"url": "tls://d:9093/a,b"},
+			func(s *settings.Settings) string { return fmt.Sprint(s.KnownTopics(), security(s)) }, "[a b]true false"},
+		{ours.With(keys{"buffer_size": "10M", "batch_bytes": "1 MiB", "flush_timeout": "1.5", "batch_timeout": "500MS",
+			"buffer_policy": "DROP"}),
 			func(s *settings.Settings) string {
 				return fmt.Sprint(s.Buffer.Size, s.Kafka.BatchBytes, s.FlushTimeout, s.Kafka.Linger, s.WaitForDelivery)
 			}, "10000000 1048576 1.5s 500ms false"},
@@ -53,14 +57,18 @@ func TestValues(t *testing.T) {
 		{ours.With(keys{"buffer_dir": "d", "required_acks": "1"}), func(s *settings.Settings) string {
 			return fmt.Sprint(s.Buffer.Size>>20, s.WaitForDelivery, s.Kafka.Idempotent)
 		}, "1024 false false"},
-		{ours.With(keys{"write_timeout": "6s"}), func(s *settings.Settings) string { return s.Kafka.BrokerTimeout.String() }, "5s"},
+		{ours.With(keys{"write_timeout": "6s"}),
+			func(s *settings.Settings) string { return s.Kafka.BrokerTimeout.String() }, "5s"},
 		{ours.With(login), security, "true true"},
 		{ours.With(login).With(keys{"security_protocol": "sasl_plaintext"}), security, "false true"},
-		{ours.With(keys{"tls_client_cert": key.CertPEM, "tls_client_key": string(pem.EncodeToMemory(legacy)), "tls_client_key_password": "pw"}), security, "true false"},
-		{ours.With(login).With(keys{"sasl_password": " pw \n"}), func(s *settings.Settings) string { return s.Kafka.SASL.Password.Value }, " pw "},
+		{ours.With(keys{"tls_client_cert": key.CertPEM, "tls_client_key": string(pem.EncodeToMemory(legacy)),
+			"tls_client_key_password": "pw"}), security, "true false"},
+		{ours.With(login).With(keys{"sasl_password": " pw \n"}),
+			func(s *settings.Settings) string { return s.Kafka.SASL.Password.Value }, " pw "},
 		{builtin.With(keys{"rdkafka.sasl.username": "bob", "rdkafka.ssl.ca.location": "/none"}),
 			func(s *settings.Settings) string { return fmt.Sprint(security(s), len(s.Warnings)) }, "false false2"},
-		{builtin.With(keys{"rdkafka.queue.buffering.max.kbytes": "10240", "rdkafka.request.timeout.ms": "60000", "rdkafka.acks": "-1", "rdkafka.linger.ms": "0.5"}),
+		{builtin.With(keys{"rdkafka.queue.buffering.max.kbytes": "10240", "rdkafka.request.timeout.ms": "60000",
+			"rdkafka.acks": "-1", "rdkafka.linger.ms": "0.5"}),
 			func(s *settings.Settings) string {
 				return fmt.Sprint(s.Buffer.Size>>20, s.Kafka.WriteTimeout, s.Kafka.Acks, s.Kafka.Linger)
 			}, fmt.Sprint(10, 65*time.Second, -1, 500*time.Microsecond)},
@@ -75,53 +83,61 @@ func TestValues(t *testing.T) {
 
 func TestProblems(t *testing.T) {
 	a, b := rig.NewAuthority(t, "a"), rig.NewAuthority(t, "b")
-	for want, given := range map[string]keys{
-		"brokers: required":                                    {"topic": "logs"},
-		"add: topics fluent-bit":                               {"brokers": "kafka"},
-		`brokers "a:1 b:2": want host, host:port`:              ours.With(keys{"brokers": "a:1 b:2"}),
-		`brokers "a:99999"`:                                    ours.With(keys{"brokers": "a:99999"}),
-		`url "tls://kafka/logs": credentials do not go`:        ours.With(keys{"url": "tls://bob:hunter2@/x@kafka/logs"}),
-		`buffer_size "1,5M": want a size`:                      ours.With(keys{"buffer_size": "1,5M"}),
-		`flush_timeout "-1": want a duration`:                  ours.With(keys{"flush_timeout": "-1"}),
-		`include_meta "on # yes": want on or off`:              ours.With(keys{"include_meta": "on # yes"}),
-		`topic: "\"logs\"" cannot be a topic`:                  ours.With(keys{"topic": `"logs"`}),
-		`topic: "a/x" cannot be a topic`:                       ours.With(keys{"topic": `a/{b}`, "fallback_topic": "f"}),
-		"fallback_topic: required":                             ours.With(keys{"topic": "{tag}"}),
-		"key_field: set either":                                ours.With(keys{"key": "a", "key_field": "b"}),
-		`headers: the plugin sets "split.id"`:                  ours.With(keys{"headers": "split.id=1"}),
-		"filter_forward: format raw":                           ours.With(keys{"format": "raw", "exclude_fields": "a"}),
-		"template: required":                                   ours.With(keys{"format": "template"}),
-		"timestamp_key: this format uses":                      ours.With(keys{"timestamp_key": "host"}),
-		`already has a field "data"`:                           ours.With(keys{"format": "envelope", "envelope_fields": "data=1"}),
-		"idempotence: it needs required_acks all":              ours.With(keys{"required_acks": "1", "idempotence": "on"}),
-		"compression_level: want 1 to 9":                       ours.With(keys{"compression": "gzip", "compression_level": "12"}),
-		"dead_letter_topic: it is the topic":                   ours.With(keys{"dead_letter_topic": "logs"}),
-		"PLAINTEXT has no TLS, but tls:// asks":                ours.With(keys{"brokers": "tls://a", "security_protocol": "PLAINTEXT"}),
-		"SSL has no SASL, but sasl_username":                   ours.With(login).With(keys{"security_protocol": "SSL"}),
-		"tcp:// would send the credentials unencrypted":        ours.With(login).With(keys{"brokers": "tcp://a"}),
-		"tcp:// means no TLS":                                  ours.With(keys{"brokers": "tcp://a,tls://b"}),
-		"sasl_password: required":                              ours.With(keys{"sasl_username": "bob"}),
-		"sasl_password_file: cannot read":                      ours.With(keys{"sasl_username": "bob", "sasl_password_file": "hunter2"}),
-		"sasl_username: OAUTHBEARER does not use it":           ours.With(login).With(keys{"sasl_token_file": "t"}),
-		`sasl_token_url "http://idp/token": want https`:        ours.With(keys{"sasl_token_url": "http://idp/token?secret=hunter2"}),
-		"set both tls_client_cert and tls_client_key":          ours.With(keys{"tls_client_cert": a.CertPEM}),
-		"are not a pair":                                       ours.With(keys{"tls_client_cert": a.CertPEM, "tls_client_key": b.KeyPEM}),
-		"tls_client_key: cannot read":                          ours.With(keys{"tls_client_cert": a.CertPEM, "tls_client_key": "hunter2"}),
-		"tls_ca_cert: not PEM":                                 ours.With(keys{"tls_ca_cert": strings.ReplaceAll(a.CertPEM, "\n", " ")}),
-		"tls_verify: with no host name check":                  ours.With(keys{"tls_verify": "certificate"}),
-		"only in a section that has topics; use batch_timeout": ours.With(keys{"rdkafka.linger.ms": "5"}),
-		"message_key: this is a key of the built-in output":    ours.With(keys{"message_key": "k"}),
-		"topics: it contradicts topic":                         ours.With(keys{"topics": "other"}),
-		"format: Avro and schema registries are not supported": builtin.With(keys{"format": "avro"}),
-		"format: OTLP is not supported":                        builtin.With(keys{"format": "otlp_proto"}),
-		"Kerberos is not supported":                            builtin.With(keys{"rdkafka.security.protocol": "SASL_SSL", "rdkafka.sasl.mechanisms": "GSSAPI"}),
-		"unset, it means GSSAPI":                               builtin.With(keys{"rdkafka.security.protocol": "SASL_SSL"}),
-		"rdkafka.ssl.keystore.password: key stores":            builtin.With(keys{"rdkafka.ssl.keystore.password": "hunter2"}),
-		"rdkafka.transactional.id: transactions":               builtin.With(keys{"rdkafka.transactional.id": "x"}),
-		`rdkafka.request.required.acks "2": want all, 1 or 0`:  builtin.With(keys{"rdkafka.request.required.acks": "2"}),
+	for _, c := range []struct {
+		want  string
+		given keys
+	}{
+		{"brokers: required", keys{"topic": "logs"}},
+		{"add: topics fluent-bit", keys{"brokers": "kafka"}},
+		{`brokers "a:1 b:2": want host, host:port`, ours.With(keys{"brokers": "a:1 b:2"})},
+		{`brokers "a:99999"`, ours.With(keys{"brokers": "a:99999"})},
+		{`url "tls://kafka/logs": credentials do not go`, ours.With(keys{"url": "tls://bob:hunter2@/x@kafka/logs"})},
+		{`buffer_size "1,5M": want a size`, ours.With(keys{"buffer_size": "1,5M"})},
+		{`flush_timeout "-1": want a duration`, ours.With(keys{"flush_timeout": "-1"})},
+		{`include_meta "on # yes": want on or off`, ours.With(keys{"include_meta": "on # yes"})},
+		{`topic: "\"logs\"" cannot be a topic`, ours.With(keys{"topic": `"logs"`})},
+		{`topic: "a/x" cannot be a topic`, ours.With(keys{"topic": `a/{b}`, "fallback_topic": "f"})},
+		{"fallback_topic: required", ours.With(keys{"topic": "{tag}"})},
+		{"key_field: set either", ours.With(keys{"key": "a", "key_field": "b"})},
+		{`headers: the plugin sets "split.id"`, ours.With(keys{"headers": "split.id=1"})},
+		{"filter_forward: format raw", ours.With(keys{"format": "raw", "exclude_fields": "a"})},
+		{"template: required", ours.With(keys{"format": "template"})},
+		{"timestamp_key: this format uses", ours.With(keys{"timestamp_key": "host"})},
+		{`already has a field "data"`, ours.With(keys{"format": "envelope", "envelope_fields": "data=1"})},
+		{"idempotence: it needs required_acks all", ours.With(keys{"required_acks": "1", "idempotence": "on"})},
+		{"compression_level: want 1 to 9", ours.With(keys{"compression": "gzip", "compression_level": "12"})},
+		{"dead_letter_topic: it is the topic", ours.With(keys{"dead_letter_topic": "logs"})},
+		{"PLAINTEXT has no TLS, but tls:// asks",
+			ours.With(keys{"brokers": "tls://a", "security_protocol": "PLAINTEXT"})},
+		{"SSL has no SASL, but sasl_username", ours.With(login).With(keys{"security_protocol": "SSL"})},
+		{"tcp:// would send the credentials unencrypted", ours.With(login).With(keys{"brokers": "tcp://a"})},
+		{"tcp:// means no TLS", ours.With(keys{"brokers": "tcp://a,tls://b"})},
+		{"sasl_password: required", ours.With(keys{"sasl_username": "bob"})},
+		{"sasl_password_file: cannot read", ours.With(keys{"sasl_username": "bob", "sasl_password_file": "hunter2"})},
+		{"sasl_username: OAUTHBEARER does not use it", ours.With(login).With(keys{"sasl_token_file": "t"})},
+		{`sasl_token_url "http://idp/token": want https`,
+			ours.With(keys{"sasl_token_url": "http://idp/token?secret=hunter2"})},
+		{"set both tls_client_cert and tls_client_key", ours.With(keys{"tls_client_cert": a.CertPEM})},
+		{"are not a pair", ours.With(keys{"tls_client_cert": a.CertPEM, "tls_client_key": b.KeyPEM})},
+		{"tls_client_key: cannot read", ours.With(keys{"tls_client_cert": a.CertPEM, "tls_client_key": "hunter2"})},
+		{"tls_ca_cert: not PEM", ours.With(keys{"tls_ca_cert": strings.ReplaceAll(a.CertPEM, "\n", " ")})},
+		{"tls_verify: with no host name check", ours.With(keys{"tls_verify": "certificate"})},
+		{"only in a section that has topics; use batch_timeout", ours.With(keys{"rdkafka.linger.ms": "5"})},
+		{"message_key: this is a key of the built-in output", ours.With(keys{"message_key": "k"})},
+		{"topics: it contradicts topic", ours.With(keys{"topics": "other"})},
+		{"format: Avro and schema registries are not supported", builtin.With(keys{"format": "avro"})},
+		{"format: OTLP is not supported", builtin.With(keys{"format": "otlp_proto"})},
+		{"Kerberos is not supported",
+			builtin.With(keys{"rdkafka.security.protocol": "SASL_SSL", "rdkafka.sasl.mechanisms": "GSSAPI"})},
+		{"unset, it means GSSAPI", builtin.With(keys{"rdkafka.security.protocol": "SASL_SSL"})},
+		{"rdkafka.ssl.keystore.password: key stores", builtin.With(keys{"rdkafka.ssl.keystore.password": "hunter2"})},
+		{"rdkafka.transactional.id: transactions", builtin.With(keys{"rdkafka.transactional.id": "x"})},
+		{`rdkafka.request.required.acks "2": want all, 1 or 0`,
+			builtin.With(keys{"rdkafka.request.required.acks": "2"})},
 	} {
-		if _, err := load(given); !strings.Contains(fmt.Sprint(err), want) || strings.Contains(fmt.Sprint(err), "hunter2") {
-			t.Errorf("want %q, and no secret, in: %v", want, err)
+		_, err := load(c.given)
+		if got := fmt.Sprint(err); !strings.Contains(got, c.want) || strings.Contains(got, "hunter2") {
+			t.Errorf("got %q, want it to contain %q and no secret", got, c.want)
 		}
 	}
 }
@@ -133,7 +149,13 @@ func TestReferencePage(t *testing.T) {
 	if *update {
 		rig.Check(t, os.WriteFile(path, []byte(settings.Reference()), 0o644))
 	}
-	if page, err := os.ReadFile(path); err != nil || string(page) != settings.Reference() {
-		t.Error("docs/settings.md is out of date; run make docs")
+	page, err := os.ReadFile(path)
+	rig.Check(t, err)
+	const end = "\n(the end of the page)"
+	got, want := strings.Split(string(page)+end, "\n"), strings.Split(settings.Reference()+end, "\n")
+	for i := range min(len(got), len(want)) {
+		if got[i] != want[i] {
+			t.Fatalf("docs/settings.md is out of date; run make docs. Line %d:\n got %s\nwant %s", i+1, got[i], want[i])
+		}
 	}
 }

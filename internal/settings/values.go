@@ -66,7 +66,8 @@ func pemSource(into *string) value {
 const maxNameLength = 255
 
 func shortText(into *string) value {
-	return checked(into, fmt.Sprintf("text of at most %d bytes", maxNameLength), func(s string) (string, bool) { return s, len(s) <= maxNameLength })
+	return checked(into, fmt.Sprintf("text of at most %d bytes", maxNameLength),
+		func(s string) (string, bool) { return s, len(s) <= maxNameLength })
 }
 
 // ParseBool reads a switch as Fluent Bit does.
@@ -91,7 +92,8 @@ func integer[T int | int64](into *T, least, most T) value {
 }
 
 func size[T int | int64](into *T, least, most T) value {
-	allowed := fmt.Sprintf("a size from %d bytes to %s", least, strings.Replace(humanize.IBytes(uint64(most)), ".0 ", "", 1))
+	allowed := fmt.Sprintf("a size from %d bytes to %s", least,
+		strings.Replace(humanize.IBytes(uint64(most)), ".0 ", "", 1))
 	v := checked(into, allowed+", such as 10M or 10MiB", func(s string) (T, bool) {
 		n, err := humanize.ParseBytes(s)
 		// humanize drops commas, which would read 1,5M as 15M.
