@@ -105,6 +105,9 @@ func isPlain(s []byte) bool {
 
 // appendWords escapes s, and adds to seen the words that held more than plain text.
 // It moves in fixed steps, so that no load waits on the word before it.
+// Profile-guided builds must not inline it: inside its caller, the loop takes far more instructions.
+//
+//go:noinline
 func appendWords(dst, s []byte, seen uint64) ([]byte, uint64) {
 	dst = slices.Grow(dst, len(s)+stringSlack)
 	end, whole := len(dst), len(s)&^(word-1)
