@@ -11,7 +11,6 @@ package format
 import (
 	"cmp"
 	"slices"
-	"sync"
 
 	"kafka_go/format/chunk"
 	"kafka_go/format/expr"
@@ -24,8 +23,16 @@ type Formatter struct {
 	config      Config
 	filterRules filter.Rules
 	topics      *topicPolicy
-	workers     sync.Pool
+	// idle holds the workers that are not in use.
+	// On a quiet node, a sync.Pool would lose their shapes to the collector.
+	idle chan *worker
 }
+
+// mostIdleWorkers is more than the flushes that an output is likely to run at once.
+const mostIdleWorkers = 16
+
+// largestUsualChunk is a few times the size at which Fluent Bit closes a chunk.
+const largestUsualChunk = 8 << 20
 
 // New prepares a formatter.
 func New(cfg Config) *Formatter {
@@ -33,7 +40,8 @@ func New(cfg Config) *Formatter {
 		Include: cfg.Include, Exclude: cfg.Exclude, HeadersKey: cfg.HeadersKey, LineKey: cfg.LineKey,
 	})
 	cfg.Kind = cmp.Or(cfg.Kind, Kinds[0])
-	return &Formatter{config: cfg, filterRules: rules, topics: newTopicPolicy(&cfg)}
+	idle := make(chan *worker, mostIdleWorkers)
+	return &Formatter{config: cfg, filterRules: rules, topics: newTopicPolicy(&cfg), idle: idle}
 }
 
 // Result is a formatted chunk. It does not point into the chunk.
@@ -48,14 +56,19 @@ type Result struct {
 
 // Format encodes every record of a chunk.
 func (f *Formatter) Format(tag string, chunk []byte) Result {
-	w, pooled := f.workers.Get().(*worker)
-	if !pooled {
+	var w *worker
+	select {
+	case w = <-f.idle:
+	default:
 		w = newWorker(f)
 	}
 	result := w.format(tag, chunk)
-	// A worker is not reused if it panicked, or if an outsize message may have swollen its scratch space.
-	if w.allowance.rare == rareReserve {
-		f.workers.Put(w)
+	// A worker is not reused if it panicked, or if an outsize chunk or message may have swollen its scratch space.
+	if w.allowance.rare == rareReserve && len(chunk) <= largestUsualChunk {
+		select {
+		case f.idle <- w:
+		default:
+		}
 	}
 	return result
 }

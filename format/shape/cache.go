@@ -20,6 +20,8 @@ const (
 	// it.
 	inputPerLearntByte = 16
 	maxBudget          = 1 << 20
+	// firstBudget is small, because on a quiet node most shapes come too seldom to repay their learning.
+	firstBudget = 64 << 10
 	// shapeCost and scalarCost are roughly the memory of a shape, and of a scalar's branch.
 	shapeCost, scalarCost = 512, 80
 )
@@ -42,7 +44,7 @@ type Cache[Notes any] struct {
 
 // NewCache returns an empty cache.
 func NewCache[Notes any]() Cache[Notes] {
-	return Cache[Notes]{trees: map[string]*tree[Notes]{}, budget: maxBudget}
+	return Cache[Notes]{trees: map[string]*tree[Notes]{}, budget: firstBudget}
 }
 
 // StartChunk chooses the shapes of a tag, and adds to the budget for learning.

@@ -83,6 +83,11 @@ func (f *Flush) prepare(blocked bool) (e entry, ok bool) {
 		return e, false
 	}
 	e = entry{f, p.formatter.Format(f.chunk.Tag, f.chunk.Data)}
+	if e.result.Retry != nil {
+		f.turnedAway = true
+		p.log.Warnf("tag %.200q: %v, so Fluent Bit is asked to retry", f.chunk.Tag, e.result.Retry)
+		return e, false
+	}
 	e.result.Sets = f.ticket.stillToEnter(e.result.Sets)
 	return e, true
 }
