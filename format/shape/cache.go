@@ -22,6 +22,8 @@ const (
 	maxBudget          = 1 << 20
 	// firstBudget is small, because on a quiet node most shapes come too seldom to repay their learning.
 	firstBudget = 64 << 10
+	// A chunk of busyChunk bytes shows a tag whose shapes will repay it.
+	busyChunk = 64 << 10
 	// shapeCost and scalarCost are roughly the memory of a shape, and of a scalar's branch.
 	shapeCost, scalarCost = 512, 80
 )
@@ -35,6 +37,7 @@ type Cache[Notes any] struct {
 	trees   map[string]*tree[Notes]
 	size    int
 	budget  int // Learning may still take this many bytes.
+	advance int // This is added to the budget at the first busy chunk.
 	refused int // This many bytes of records have found no room.
 
 	// These are for the current chunk.
@@ -44,13 +47,16 @@ type Cache[Notes any] struct {
 
 // NewCache returns an empty cache.
 func NewCache[Notes any]() Cache[Notes] {
-	return Cache[Notes]{trees: map[string]*tree[Notes]{}, budget: firstBudget}
+	return Cache[Notes]{trees: map[string]*tree[Notes]{}, budget: firstBudget, advance: maxBudget}
 }
 
 // StartChunk chooses the shapes of a tag, and adds to the budget for learning.
 func (c *Cache[Notes]) StartChunk(tag string, chunkSize int) {
 	if c.refused > forgetAfter {
 		c.trees, c.size, c.refused = map[string]*tree[Notes]{}, 0, 0
+	}
+	if chunkSize >= busyChunk {
+		c.budget, c.advance = c.budget+c.advance, 0
 	}
 	c.tag, c.tree, c.budget = tag, c.trees[tag], min(c.budget+chunkSize/inputPerLearntByte, maxBudget)
 }
