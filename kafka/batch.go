@@ -83,7 +83,7 @@ func newBatch(capacity int, sendAt time.Time) *batch {
 // size is the batch's length before compression, and wireSize that after.
 func (b *batch) size() int { return len(b.raw) + b.borrowed }
 
-func (b *batch) wireSize() int { return len(b.wire) + b.borrowed }
+func (b *batch) WireSize() int { return len(b.wire) + b.borrowed }
 
 func varintSize(n int64) int { return int(uint(bits.Len64(uint64(n<<1^n>>63)|1)*9+64) / 64) }
 
@@ -194,9 +194,9 @@ func (b *batch) seal(codec Codec, compress compressor, scratch *[]byte) {
 		}
 	}
 	be, h := binary.BigEndian, b.wire
-	be.PutUint32(h, uint32(b.wireSize()-4))
+	be.PutUint32(h, uint32(b.WireSize()-4))
 	be.PutUint64(h[4:], 0)
-	be.PutUint32(h[atBatchLength:], uint32(b.wireSize()-atLeaderEpoch))
+	be.PutUint32(h[atBatchLength:], uint32(b.WireSize()-atLeaderEpoch))
 	be.PutUint32(h[atLeaderEpoch:], ^uint32(0))
 	h[atMagic] = 2
 	be.PutUint16(h[atAttributes:], uint16(attributes))

@@ -16,6 +16,8 @@ import (
 	"kafka_go/test/workload"
 )
 
+type keys = rig.Keys
+
 // BenchmarkBatches times the way from the buffer to a finished batch. A codec's own cost is its figure less that of none.
 func BenchmarkBatches(b *testing.B) {
 	for _, codec := range []string{"none", "snappy", "lz4", "zstd", "gzip"} {

@@ -9,6 +9,8 @@ import (
 	"github.com/segmentio/kafka-go/protocol/produce"
 
 	"kafka_go/internal/stats"
+	"kafka_go/kafka/diagnosis"
+	"kafka_go/kafka/transport"
 )
 
 // maxRequests is how many produce requests are pipelined on a connection.
@@ -26,7 +28,7 @@ type broker struct {
 
 // link is a connection with a goroutine for each direction.
 type link struct {
-	conn      *conn
+	conn      *transport.Conn
 	outgoing  chan *request
 	pending   []*request // the loop's: sent and not answered, oldest first
 	usedAt    time.Time
@@ -38,7 +40,7 @@ type link struct {
 // connected reports whether the broker can take a request now. If it needs a connection, one is begun.
 func (w *Writer) connected(b *broker) bool {
 	if l := b.link; l != nil {
-		if !l.closed && !l.conn.expired(w.now) {
+		if !l.closed && !l.conn.Expired(w.now) {
 			return len(l.pending) < maxRequests && w.due(b.mutedUntil)
 		}
 		// A session near its end is renewed on a new connection, once the old one is answered.
@@ -51,9 +53,9 @@ func (w *Writer) connected(b *broker) bool {
 		b.dialing = true
 		address := b.address
 		w.spawn(func() {
-			c, problem := w.dialer.dial(w.ctx, address)
+			c, problem := w.dialer.Dial(w.ctx, address)
 			if problem != nil {
-				w.post(func() { w.dialFailed(b, problem.advertised(w.cfg.Brokers)) })
+				w.post(func() { w.dialFailed(b, problem.Advertised(w.cfg.Brokers)) })
 				return
 			}
 			w.serve(b, c)
@@ -67,7 +69,7 @@ func (b *broker) hangUp() {
 	b.link = nil
 }
 
-func (w *Writer) dialFailed(b *broker, problem *Problem) {
+func (w *Writer) dialFailed(b *broker, problem *diagnosis.Problem) {
 	b.dialing = false
 	w.backOff(&b.backoff)
 	for _, p := range w.partitionsLedBy(b) {
@@ -79,9 +81,9 @@ func (w *Writer) dialFailed(b *broker, problem *Problem) {
 }
 
 // serve runs a connection until it ends.
-func (w *Writer) serve(b *broker, c *conn) {
+func (w *Writer) serve(b *broker, c *transport.Conn) {
 	ctx, cancel := context.WithCancelCause(w.ctx)
-	context.AfterFunc(ctx, c.close)
+	context.AfterFunc(ctx, c.Close)
 	l := &link{conn: c, outgoing: make(chan *request, maxRequests), close: cancel}
 	w.post(func() { b.link, b.dialing, b.backoff, l.usedAt = l, false, backoff{}, w.now })
 
@@ -93,7 +95,7 @@ func (w *Writer) serve(b *broker, c *conn) {
 	})
 	defer func() {
 		cancel(nil)
-		c.close()
+		c.Close()
 		<-writerDone // only then may the loop touch the batches again
 		w.post(func() { w.linkEnded(b, l, context.Cause(ctx)) })
 	}()
@@ -106,7 +108,13 @@ func (w *Writer) writeRequests(ctx context.Context, b *broker, l *link, written 
 		case <-ctx.Done():
 			return nil
 		case r := <-l.outgoing:
-			if err := l.conn.sendProduce(r, w.cfg.Acks, w.cfg.BrokerTimeout); err != nil {
+			batches := make([]transport.PartitionBatch, len(r.entries))
+			for i, e := range r.entries {
+				batches[i] = transport.PartitionBatch{Topic: e.partition.topic.name, Partition: e.partition.number, Batch: e.batch}
+			}
+			var err error
+			r.sent, err = l.conn.SendProduce(batches, w.cfg.Acks, w.cfg.BrokerTimeout)
+			if err != nil {
 				return err
 			}
 			if w.cfg.Acks != 0 {
@@ -121,14 +129,14 @@ func (w *Writer) writeRequests(ctx context.Context, b *broker, l *link, written 
 // readResponses reads even when nothing is pending, to notice a broker that hangs up.
 func (w *Writer) readResponses(ctx context.Context, b *broker, l *link, written <-chan *request) error {
 	for {
-		if _, err := l.conn.reader.Peek(1); err != nil || w.cfg.Acks == 0 {
+		if err := l.conn.AwaitData(); err != nil || w.cfg.Acks == 0 {
 			return err
 		}
 		select {
 		case <-ctx.Done():
 			return nil
 		case r := <-written:
-			response, err := receive[*produce.Response](l.conn, r.correlation)
+			response, err := transport.Receive[*produce.Response](l.conn, r.sent)
 			if err != nil {
 				return err
 			}
@@ -168,7 +176,7 @@ func (w *Writer) linkEnded(b *broker, l *link, cause error) {
 	if len(l.pending) == 0 {
 		return
 	}
-	lost := &failure{problem: connectionLost(l.conn.address, cause), remedy: resendUnchanged}
+	lost := &failure{problem: transport.ConnectionLost(l.conn.Address(), cause), remedy: diagnosis.ResendUnchanged}
 	for _, r := range l.pending {
 		for _, e := range r.entries {
 			w.batchFailed(e.partition, e.batch, lost)
@@ -180,10 +188,10 @@ func (w *Writer) linkEnded(b *broker, l *link, cause error) {
 // hungUpOn stops sending to a broker until fresh metadata has come. With required_acks 0, closing
 // the connection is the only way that it has to say that it is no longer the leader.
 func (w *Writer) hungUpOn(b *broker) {
-	w.ledger.Add(stats.Errors, "", stats.Reason(CauseClosed), 1)
+	w.ledger.Add(stats.Errors, "", stats.Reason(diagnosis.CauseClosed), 1)
 	w.log.Warnf("broker %s closed the connection. With required_acks 0 that is how it refuses a batch, so the last "+
 		"records may be lost; set required_acks all to keep them, and to learn why", b.address)
-	problem := connectionLost(b.address, io.EOF)
+	problem := transport.ConnectionLost(b.address, io.EOF)
 	for _, p := range w.partitionsLedBy(b) {
 		p.doubtsLeader = true
 		if !p.topic.down {

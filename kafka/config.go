@@ -4,19 +4,15 @@ import (
 	"time"
 
 	"kafka_go/internal/message"
+	"kafka_go/kafka/transport"
 )
 
 // Config says where and how to send. internal/settings fills and checks it.
 type Config struct {
-	Brokers  []string // host:port
-	ClientID string
-	TLS      *TLSConfig  // nil for plaintext
-	SASL     *SASLConfig // nil for none
+	transport.Access
 
-	DialTimeout     time.Duration
 	WriteTimeout    time.Duration
 	BrokerTimeout   time.Duration
-	KeepAlive       time.Duration // 0 turns it off
 	MetadataRefresh time.Duration
 	BackoffInit     time.Duration
 	BackoffMax      time.Duration
@@ -54,3 +50,6 @@ type Config struct {
 
 // AllReplicas, as Config.Acks, waits for every in-sync replica.
 const AllReplicas = -1
+
+// NewDialer returns a dialer for the cluster.
+func (c *Config) NewDialer() *transport.Dialer { return transport.NewDialer(c.Access, c.Codec == Zstd) }

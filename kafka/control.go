@@ -9,6 +9,9 @@ import (
 	"github.com/segmentio/kafka-go/protocol"
 	"github.com/segmentio/kafka-go/protocol/initproducerid"
 	"github.com/segmentio/kafka-go/protocol/metadata"
+
+	"kafka_go/kafka/diagnosis"
+	"kafka_go/kafka/transport"
 )
 
 // control asks the cluster for metadata and producer ids, one request at a time, on a connection of its own.
@@ -19,14 +22,14 @@ type control struct {
 	backoff
 
 	// conn belongs to the request's goroutine while busy is set, and otherwise to the loop.
-	conn *conn
+	conn *transport.Conn
 	// avoid is the address of the broker that last failed or gave an answer of no use. It is tried last.
 	avoid string
 }
 
 func (c *control) hangUp() {
 	if c.conn != nil {
-		c.conn.close()
+		c.conn.Close()
 		c.conn = nil
 	}
 }
@@ -71,25 +74,25 @@ func (w *Writer) consultCluster() {
 		t.wantsMetadata, t.askedTo = false, t.backlog.End()
 		request.TopicNames = append(request.TopicNames, t.name)
 	}
-	ask(w, request, func(response *metadata.Response, from string, problem *Problem) {
+	ask(w, request, func(response *metadata.Response, from string, problem *diagnosis.Problem) {
 		w.described(topics, response, from, problem)
 	})
 }
 
 // ask sends a request to the first broker that answers, and hands the result to apply on the loop.
-func ask[R protocol.Message](w *Writer, request protocol.Message, apply func(response R, from string, problem *Problem)) {
+func ask[R protocol.Message](w *Writer, request protocol.Message, apply func(response R, from string, problem *diagnosis.Problem)) {
 	addresses := w.control.inOrderOfTrial(w.knownAddresses())
 	w.spawn(func() {
 		var response R
 		var from string
-		problem := &Problem{Cause: CauseOther, What: "an internal error interrupted a request"}
+		problem := &diagnosis.Problem{Cause: diagnosis.CauseOther, What: "an internal error interrupted a request"}
 		defer func() {
 			w.post(func() {
 				w.control.busy = false
 				apply(response, from, problem)
 			})
 		}()
-		response, from, problem = askAny[R](w.ctx, w.dialer, &w.control, addresses, request)
+		response, from, problem = askAny[R](w.ctx, w.dialer, &w.control, w.cfg.Brokers, addresses, request)
 	})
 }
 
@@ -106,31 +109,31 @@ func (c *control) inOrderOfTrial(addresses []string) []string {
 }
 
 func askAny[R protocol.Message](
-	ctx context.Context, d *dialer, c *control, addresses []string, request protocol.Message,
-) (response R, from string, mostTelling *Problem) {
+	ctx context.Context, d *transport.Dialer, c *control, bootstrap, addresses []string, request protocol.Message,
+) (response R, from string, mostTelling *diagnosis.Problem) {
 	var err error
-	if c.conn != nil && !c.conn.expired(time.Now()) {
-		if response, err = call[R](ctx, c.conn, request); err == nil {
-			return response, c.conn.address, nil
+	if c.conn != nil && !c.conn.Expired(time.Now()) {
+		if response, err = transport.Call[R](ctx, c.conn, request); err == nil {
+			return response, c.conn.Address(), nil
 		}
-		c.avoid = c.conn.address
+		c.avoid = c.conn.Address()
 		addresses = c.inOrderOfTrial(addresses)
 	}
 	for _, address := range addresses {
 		c.hangUp()
-		var problem *Problem
-		c.conn, problem = d.dial(ctx, address)
+		var problem *diagnosis.Problem
+		c.conn, problem = d.Dial(ctx, address)
 		if problem == nil {
-			if response, err = call[R](ctx, c.conn, request); err == nil {
+			if response, err = transport.Call[R](ctx, c.conn, request); err == nil {
 				return response, address, nil
 			}
-			problem = d.explain(ctx, StageMetadata, address, err)
+			problem = d.Explain(ctx, diagnosis.StageMetadata, address, err)
 		}
 		c.avoid = address
 		// A broker that refuses us says more than one that is down, and one that the user named more than another.
-		named := slices.Contains(d.cfg.Brokers, address)
+		named := slices.Contains(bootstrap, address)
 		if mostTelling == nil || problem.Stage > mostTelling.Stage || problem.Stage == mostTelling.Stage && named {
-			mostTelling = problem.advertised(d.cfg.Brokers)
+			mostTelling = problem.Advertised(bootstrap)
 		}
 	}
 	c.hangUp()

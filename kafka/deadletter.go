@@ -5,6 +5,7 @@ import (
 	"kafka_go/internal/bytepool"
 	"kafka_go/internal/message"
 	"kafka_go/internal/stats"
+	"kafka_go/kafka/diagnosis"
 )
 
 // deadLetters gathers the refused records of one block, so that storing them takes one write.
@@ -74,8 +75,8 @@ func (w *Writer) flushDeadLetters() {
 		bytepool.Put(letters.set.Data)
 	}
 	if err != nil {
-		w.report(w.sourceOf(letters.block), &Problem{
-			Cause: CauseDisk, Topic: letters.block.Topic, What: "its dead letters cannot be stored: " + err.Error(),
+		w.report(w.sourceOf(letters.block), &diagnosis.Problem{
+			Cause: diagnosis.CauseDisk, Topic: letters.block.Topic, What: "its dead letters cannot be stored: " + err.Error(),
 		})
 	}
 	for _, r := range letters.records {

@@ -6,6 +6,7 @@ import (
 
 	"kafka_go/internal/message"
 	"kafka_go/internal/stats"
+	"kafka_go/kafka/diagnosis"
 )
 
 // A topic that a record or a tag named may be missing or denied for good. After topic_wait its
@@ -23,8 +24,8 @@ func (w *Writer) divertible(t *topic) bool {
 }
 
 // noteAbsence follows a topic's failures, and reports whether its records are now being diverted.
-func (w *Writer) noteAbsence(t *topic, cause Cause) (diverting bool) {
-	reason := map[Cause]stats.Reason{CauseMissingTopic: stats.TopicMissing, CauseAuthorization: stats.TopicDenied}[cause]
+func (w *Writer) noteAbsence(t *topic, cause diagnosis.Cause) (diverting bool) {
+	reason := map[diagnosis.Cause]stats.Reason{diagnosis.CauseMissingTopic: stats.TopicMissing, diagnosis.CauseAuthorization: stats.TopicDenied}[cause]
 	if reason == "" || !w.divertible(t) {
 		t.absence = absence{}
 		return false

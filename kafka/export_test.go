@@ -29,7 +29,7 @@ func (o Offline) Drain() (bytes int) {
 			for len(p.batches) > 0 {
 				b := w.prepare(p)
 				b.stamp(anonymous, noSequence, w.now)
-				bytes, p.inFlight = bytes+b.wireSize(), 1
+				bytes, p.inFlight = bytes+b.WireSize(), 1
 				w.batchDelivered(p, b)
 			}
 		}

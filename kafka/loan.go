@@ -52,3 +52,6 @@ func (b *batch) absorbLoans() {
 	}
 	b.raw, b.loans, b.borrowed, b.summed = whole, nil, 0, runningSum{}
 }
+
+// AppendWire appends what is sent.
+func (b *batch) AppendWire(parts net.Buffers) net.Buffers { return b.appendParts(parts, b.wire) }

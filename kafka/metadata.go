@@ -3,10 +3,12 @@ package kafka
 import (
 	"net"
 	"slices"
-	"strconv"
 
 	kafkago "github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol/metadata"
+
+	"kafka_go/kafka/diagnosis"
+	"kafka_go/kafka/transport"
 )
 
 // topicsToDescribe returns the topics for the next metadata request. A request allows either all
@@ -25,7 +27,7 @@ func (w *Writer) topicsToDescribe() (topics []*topic) {
 	return slices.DeleteFunc(topics, func(t *topic) bool { return t.mayCreate != first.mayCreate })
 }
 
-func (w *Writer) described(topics []*topic, response *metadata.Response, from string, problem *Problem) {
+func (w *Writer) described(topics []*topic, response *metadata.Response, from string, problem *diagnosis.Problem) {
 	topics = slices.DeleteFunc(topics, func(t *topic) bool { return w.topics[t.name] != t })
 	if problem != nil {
 		w.backOff(&w.control.backoff)
@@ -40,7 +42,7 @@ func (w *Writer) described(topics []*topic, response *metadata.Response, from st
 	}
 	w.control.backoff = backoff{}
 	for _, node := range response.Brokers {
-		w.locate(node.NodeID, nodeAddress(node))
+		w.locate(node.NodeID, transport.AddressOf(node))
 	}
 	byName := make(map[string]*metadata.ResponseTopic, len(response.Topics))
 	for i := range response.Topics {
@@ -55,10 +57,6 @@ func (w *Writer) described(topics []*topic, response *metadata.Response, from st
 	if !allHelped {
 		w.moveOn(from)
 	}
-}
-
-func nodeAddress(node metadata.ResponseBroker) string {
-	return net.JoinHostPort(node.Host, strconv.Itoa(int(node.Port)))
 }
 
 func (w *Writer) locate(id int32, address string) {
@@ -101,21 +99,9 @@ func (w *Writer) partitionsLedBy(b *broker) (led []*partition) {
 	return led
 }
 
-// topicError returns why metadata does not describe a usable topic, or 0.
-func topicError(info *metadata.ResponseTopic) kafkago.Error {
-	switch {
-	case info == nil:
-		return kafkago.UnknownTopicOrPartition
-	case info.ErrorCode == 0 && len(info.Partitions) == 0:
-		return kafkago.LeaderNotAvailable
-	default:
-		return kafkago.Error(info.ErrorCode)
-	}
-}
-
 // describe applies one topic's metadata, and reports whether that left it with no need for a second opinion.
 func (w *Writer) describe(t *topic, info *metadata.ResponseTopic, from string) (helped bool) {
-	if code := topicError(info); code != 0 {
+	if code := diagnosis.TopicError(info); code != 0 {
 		w.describedAsUnusable(t, code, from)
 		return false
 	}
@@ -139,11 +125,11 @@ func (w *Writer) describe(t *topic, info *metadata.ResponseTopic, from string) (
 }
 
 func (w *Writer) describedAsUnusable(t *topic, code kafkago.Error, from string) {
-	problem := explainCode(from, t.name, code, "")
+	problem := diagnosis.ExplainCode(from, t.name, code, "")
 	missing := code == kafkago.UnknownTopicOrPartition
 	switch {
 	case code == kafkago.PolicyViolation:
-		problem.Cause, problem.What = CauseMissingTopic, "the topic does not exist, and a policy forbids creating it"
+		problem.Cause, problem.What = diagnosis.CauseMissingTopic, "the topic does not exist, and a policy forbids creating it"
 		problem.Fix = "Create it."
 	case missing && w.cfg.AutoCreateTopics && !t.mayCreate:
 		problem.Fix = "Create it. A record's text alone creates no topic, " +

@@ -39,7 +39,7 @@ func (w *Writer) refusedAsTooLarge(p *partition) {
 	b, t := p.batches[0], p.topic
 	if t.limits.learntAt.IsZero() {
 		w.log.Infof("topic %s refused %d bytes as too large, so smaller batches are sent. To save the refusals, "+
-			"set batch_bytes and max_message_bytes to its max.message.bytes", t.name, b.wireSize())
+			"set batch_bytes and max_message_bytes to its max.message.bytes", t.name, b.WireSize())
 	}
 	t.limits.learntAt = w.now
 	if b.count > 1 {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"kafka_go/buffer"
+	"kafka_go/kafka/diagnosis"
 )
 
 const (
@@ -163,7 +164,7 @@ func (p *partition) holdsUpRecords() bool { return len(p.batches) > 0 || p.resum
 // mayPipeline reports whether a batch may be sent behind those in flight.
 func (p *partition) mayPipeline(now time.Time) bool {
 	idempotent := p.producer != nil && !p.topic.limits.noIdempotence && p.batches[0].numbered()
-	return idempotent && now.Before(p.confirmedUntil) && p.link == p.leader.link && p.inFlight < p.link.conn.batchesRemembered()
+	return idempotent && now.Before(p.confirmedUntil) && p.link == p.leader.link && p.inFlight < p.link.conn.BatchesRemembered()
 }
 
 // park stops a partition from taking records. Those with no key go elsewhere; the others wait in the backlog.
@@ -192,10 +193,10 @@ func (w *Writer) resume(p *partition) {
 }
 
 // failPartition parks a partition until its backoff has passed and its leader answers.
-func (w *Writer) failPartition(p *partition, problem *Problem) {
+func (w *Writer) failPartition(p *partition, problem *diagnosis.Problem) {
 	t := p.topic
 	holdsUpRecords := p.holdsUpRecords()
-	p.confirmedUntil, p.doubtsLeader = time.Time{}, problem.Cause.suggestsStaleMetadata()
+	p.confirmedUntil, p.doubtsLeader = time.Time{}, problem.Cause.SuggestsStaleMetadata()
 	w.park(p)
 	w.backOff(&p.backoff)
 	t.wantsMetadata = true

@@ -7,6 +7,7 @@ import (
 	"kafka_go/buffer"
 	"kafka_go/internal/message"
 	"kafka_go/internal/stats"
+	"kafka_go/kafka/diagnosis"
 )
 
 const (
@@ -88,7 +89,7 @@ func (w *Writer) placeNextBlock(t *topic) (read, placed int) {
 	block, err := t.backlog.Next()
 	if err != nil {
 		t.givingUp = false
-		w.failTopic(t, &Problem{Cause: CauseDisk, Topic: t.name, What: "its backlog cannot be read: " + err.Error(), Fix: "Check the disk under buffer_dir."}, false)
+		w.failTopic(t, &diagnosis.Problem{Cause: diagnosis.CauseDisk, Topic: t.name, What: "its backlog cannot be read: " + err.Error(), Fix: "Check the disk under buffer_dir."}, false)
 		return 0, 0
 	}
 	if block == nil {

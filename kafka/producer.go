@@ -6,6 +6,8 @@ import (
 
 	kafkago "github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol/initproducerid"
+
+	"kafka_go/kafka/diagnosis"
 )
 
 // producerRecheck is how long the writer goes without idempotence before asking for it again.
@@ -49,7 +51,7 @@ func (w *Writer) producerAfter(spent *producer) (_ *producer, ready bool) {
 	return nil, false
 }
 
-func (w *Writer) producerAssigned(response *initproducerid.Response, from string, problem *Problem) {
+func (w *Writer) producerAssigned(response *initproducerid.Response, from string, problem *diagnosis.Problem) {
 	ids := &w.producers
 	ids.wanted = false
 	answered := problem == nil
@@ -58,11 +60,11 @@ func (w *Writer) producerAssigned(response *initproducerid.Response, from string
 		return
 	}
 	if answered {
-		problem = explainCode(from, "", kafkago.Error(response.ErrorCode), "")
+		problem = diagnosis.ExplainCode(from, "", kafkago.Error(response.ErrorCode), "")
 		w.moveOn(from)
 	}
 	switch problem.Cause {
-	case CauseAuthorization, CauseTooOld, CauseMessageFormat:
+	case diagnosis.CauseAuthorization, diagnosis.CauseTooOld, diagnosis.CauseMessageFormat:
 		ids.deniedUntil = w.now.Add(producerRecheck)
 		w.log.Warnf("sending without idempotence, so a lost ack can duplicate records. %v", problem)
 		return

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/segmentio/kafka-go/protocol/produce"
 
 	"kafka_go/internal/stats"
+	"kafka_go/kafka/diagnosis"
 )
 
 // routineFailures is how often a leader change or a topic's creation may fail before it is worth a warning.
@@ -16,8 +18,8 @@ const routineFailures = 4
 // failure is why one attempt at a batch did not succeed.
 type failure struct {
 	code    kafkago.Error // 0 if there was no answer
-	problem *Problem
-	remedy  remedy
+	problem *diagnosis.Problem
+	remedy  diagnosis.Remedy
 	records []produce.ResponseError
 }
 
@@ -48,8 +50,8 @@ func (w *Writer) answered(b *broker, l *link, response *produce.Response) {
 			continue
 		}
 		w.batchFailed(p, e.batch, &failure{
-			code: code, problem: explainCode(l.conn.address, p.topic.name, code, answer.ErrorMessage),
-			remedy: meaningOf(code).remedy, records: answer.RecordErrors,
+			code: code, problem: diagnosis.ExplainCode(l.conn.Address(), p.topic.name, code, answer.ErrorMessage),
+			remedy: diagnosis.RemedyFor(code), records: answer.RecordErrors,
 		})
 	}
 }
@@ -81,7 +83,7 @@ func (w *Writer) batchDelivered(p *partition, b *batch) {
 		}
 		source.suspects.provenTo = max(source.suspects.provenTo, r.block.Position+1)
 	}
-	w.ledger.Add(stats.SentBytes, t.name, "", b.wireSize())
+	w.ledger.Add(stats.SentBytes, t.name, "", b.WireSize())
 	if b.pieceOf != nil && len(b.runs) > 0 {
 		w.shrunkDelivered(t, b.pieceOf)
 	}
@@ -124,7 +126,7 @@ func (w *Writer) topicWorks(t *topic) {
 }
 
 func (w *Writer) batchFailed(p *partition, b *batch, f *failure) {
-	b.failure, b.ambiguous = f, b.ambiguous || f.remedy == resendUnchanged
+	b.failure, b.ambiguous = f, b.ambiguous || f.remedy == diagnosis.ResendUnchanged
 	p.inFlight--
 	p.failed, p.confirmedUntil = true, time.Time{}
 	w.recover(p)
@@ -142,21 +144,21 @@ func (w *Writer) recover(p *partition) {
 	switch {
 	case f.code == kafkago.InvalidTimestamp && first.hasSendingTime():
 		w.failPartition(p, wrongClock(f.problem)) // No record is at fault, and the next try has a new time.
-	case f.remedy == sendSmaller:
+	case f.remedy == diagnosis.SendSmaller:
 		w.refusedAsTooLarge(p)
-	case f.remedy == findBadRecords:
+	case f.remedy == diagnosis.FindBadRecords:
 		w.refusedAsInvalid(p, f)
-	case f.remedy == changeProducer:
+	case f.remedy == diagnosis.ChangeProducer:
 		p.unstamp()
 		p.dropProducer()
 		w.failPartition(p, f.problem)
-	case f.remedy == tryWithoutIdempotence && first.numbered() && !w.cfg.NeedsIdempotence:
+	case f.remedy == diagnosis.TryWithoutIdempotence && first.numbered() && !w.cfg.NeedsIdempotence:
 		p.unstamp()
 		p.topic.limits.noIdempotence, p.topic.limits.learntAt = true, w.now
-	case f.remedy == tryWithoutIdempotence:
+	case f.remedy == diagnosis.TryWithoutIdempotence:
 		p.topic.limits.noIdempotence = false // Going without it did not help.
 		w.refusedByTopic(p, f)
-	case f.remedy == waitForTopic:
+	case f.remedy == diagnosis.WaitForTopic:
 		w.refusedByTopic(p, f)
 	default:
 		w.failPartition(p, f.problem)
@@ -170,4 +172,19 @@ func (w *Writer) refusedByTopic(p *partition, f *failure) {
 	} else {
 		w.failTopic(p.topic, f.problem, false)
 	}
+}
+
+func leaderless(p *partition) *diagnosis.Problem {
+	problem := diagnosis.ExplainCode("", p.topic.name, kafkago.LeaderNotAvailable, "")
+	problem.What = fmt.Sprintf("partition %d has no leader", p.number)
+	return problem
+}
+
+// wrongClock amends the refusal of a timestamp that the writer itself gave.
+func wrongClock(refusal *diagnosis.Problem) *diagnosis.Problem {
+	problem := *refusal
+	problem.Cause, problem.What = diagnosis.CauseClock, "it refuses the time of sending as too old or too new"
+	problem.Fix = "A pause of the broker causes that once. If it lasts, check this host's clock and the broker's, " +
+		"or widen the topic's message.timestamp limits."
+	return &problem
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"kafka_go/internal/stats"
+	"kafka_go/kafka/transport"
 )
 
 const (
@@ -18,7 +19,7 @@ const (
 type request struct {
 	entries []entry
 	size    int
-	correlation
+	sent    transport.Correlation
 }
 
 type entry struct {
@@ -68,7 +69,7 @@ func (w *Writer) offer(p *partition) bool {
 		return false
 	}
 	b := w.prepare(p)
-	size := b.wireSize() + len(p.topic.name) + entryOverhead
+	size := b.WireSize() + len(p.topic.name) + entryOverhead
 	if r := p.leader.next; r != nil && r.size+size > maxRequestBytes {
 		if w.dispatch(p.leader); !w.connected(p.leader) {
 			return false

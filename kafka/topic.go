@@ -6,6 +6,7 @@ import (
 
 	"kafka_go/buffer"
 	"kafka_go/internal/stats"
+	"kafka_go/kafka/diagnosis"
 )
 
 // topic is the writer's state for one backlog.
@@ -106,7 +107,7 @@ func (t *topic) holdsUpRecords() bool {
 }
 
 // failTopic takes a topic down. A quiet failure is one that is expected to pass in a moment.
-func (w *Writer) failTopic(t *topic, problem *Problem, quiet bool) {
+func (w *Writer) failTopic(t *topic, problem *diagnosis.Problem, quiet bool) {
 	t.down, t.wantsMetadata = true, true
 	w.backOff(&t.backoff)
 	for _, p := range t.partitions {
@@ -129,11 +130,11 @@ func (w *Writer) failTopic(t *topic, problem *Problem, quiet bool) {
 }
 
 // report stalls a topic and says why.
-func (w *Writer) report(t *topic, problem *Problem) {
+func (w *Writer) report(t *topic, problem *diagnosis.Problem) {
 	t.stalled = true
 	t.backlog.Stall(stats.Reason(problem.Cause))
 	w.ledger.Add(stats.Errors, "", stats.Reason(problem.Cause), 1)
-	if problem.Cause == CauseLeaderChange && !t.reported {
+	if problem.Cause == diagnosis.CauseLeaderChange && !t.reported {
 		w.log.Debugf("%v", problem)
 		return
 	}

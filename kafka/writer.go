@@ -21,6 +21,7 @@ import (
 	"kafka_go/buffer"
 	"kafka_go/internal/logs"
 	"kafka_go/internal/stats"
+	"kafka_go/kafka/transport"
 )
 
 const (
@@ -36,7 +37,7 @@ type Writer struct {
 	buffer   *buffer.Buffer
 	ledger   *stats.Ledger
 	log      *logs.Logger
-	dialer   *dialer
+	dialer   *transport.Dialer
 	balancer kafkago.Balancer
 	compress compressor
 
@@ -80,7 +81,7 @@ func newWriter(cfg Config, buf *buffer.Buffer, ledger *stats.Ledger, log *logs.L
 	compress, err := newCompressor(cfg.Codec, cfg.CompressionLevel)
 	return &Writer{
 		cfg: cfg, buffer: buf, ledger: ledger, log: log,
-		dialer: newDialer(&cfg), balancer: cfg.Hash.balancer(), compress: compress,
+		dialer: cfg.NewDialer(), balancer: cfg.Hash.balancer(), compress: compress,
 		startedAt: time.Now(), events: make(chan func(), 64), topics: map[string]*topic{}, brokers: map[int32]*broker{},
 	}, err
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"kafka_go/internal/settings"
-	"kafka_go/kafka"
+	"kafka_go/kafka/check"
 )
 
 type checkCommand struct {
@@ -24,7 +24,7 @@ Examples:
 
 type checkReport struct {
 	OK      bool           `json:"ok"`
-	Config  []kafka.Step   `json:"config,omitempty"`
+	Config  []check.Step   `json:"config,omitempty"`
 	Outputs []outputReport `json:"outputs"`
 }
 
@@ -32,14 +32,14 @@ type outputReport struct {
 	Name  string       `json:"name"`
 	Place string       `json:"place,omitempty"`
 	OK    bool         `json:"ok"`
-	Steps []kafka.Step `json:"steps"`
+	Steps []check.Step `json:"steps"`
 }
 
 func (cmd *checkCommand) Run(c *console) error {
 	sections, warnings, err := cmd.sections()
-	report := checkReport{OK: err == nil, Config: stepsOf(kafka.Warned, "config", warnings), Outputs: []outputReport{}}
+	report := checkReport{OK: err == nil, Config: stepsOf(check.Warned, "config", warnings), Outputs: []outputReport{}}
 	if err != nil {
-		report.Config = stepsOf(kafka.Failed, "config", []string{err.Error()})
+		report.Config = stepsOf(check.Failed, "config", []string{err.Error()})
 	}
 	cmd.show(c, report.Config)
 	for _, s := range sections {
@@ -47,7 +47,7 @@ func (cmd *checkCommand) Run(c *console) error {
 			c.printf("%s (%s)\n", s.name, cmp.Or(s.Place, "command line"))
 		}
 		steps := checkSection(c, &s)
-		ok := !slices.ContainsFunc(steps, func(step kafka.Step) bool { return step.Status == kafka.Failed })
+		ok := !slices.ContainsFunc(steps, func(step check.Step) bool { return step.Status == check.Failed })
 		report.OK, report.Outputs = report.OK && ok, append(report.Outputs, outputReport{s.name, s.Place, ok, steps})
 		cmd.show(c, steps)
 	}
@@ -62,26 +62,26 @@ func (cmd *checkCommand) Run(c *console) error {
 	return nil
 }
 
-func checkSection(c *console, s *section) []kafka.Step {
+func checkSection(c *console, s *section) []check.Step {
 	loaded, problems := s.load(settings.Section{})
 	if problems != nil {
-		return stepsOf(kafka.Failed, "settings", problems)
+		return stepsOf(check.Failed, "settings", problems)
 	}
-	steps := append(stepsOf(kafka.Passed, "settings", []string{"valid"}), stepsOf(kafka.Warned, "settings", loaded.Warnings)...)
+	steps := append(stepsOf(check.Passed, "settings", []string{"valid"}), stepsOf(check.Warned, "settings", loaded.Warnings)...)
 	if !loaded.Enabled {
-		return append(steps, stepsOf(kafka.Skipped, "kafka", []string{"enabled is off, so every record is discarded"})...)
+		return append(steps, stepsOf(check.Skipped, "kafka", []string{"enabled is off, so every record is discarded"})...)
 	}
-	return append(steps, kafka.Check(c.ctx, loaded.Kafka, loaded.KnownTopics())...)
+	return append(steps, check.Run(c.ctx, loaded.Kafka, loaded.KnownTopics())...)
 }
 
-func stepsOf(status kafka.Status, name string, details []string) (steps []kafka.Step) {
+func stepsOf(status check.Status, name string, details []string) (steps []check.Step) {
 	for _, detail := range details {
-		steps = append(steps, kafka.Step{Status: status, Name: name, Detail: detail})
+		steps = append(steps, check.Step{Status: status, Name: name, Detail: detail})
 	}
 	return steps
 }
 
-func (cmd *checkCommand) show(c *console, steps []kafka.Step) {
+func (cmd *checkCommand) show(c *console, steps []check.Step) {
 	if cmd.JSON {
 		return
 	}

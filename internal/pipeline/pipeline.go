@@ -16,6 +16,7 @@ import (
 	"kafka_go/internal/settings"
 	"kafka_go/internal/stats"
 	"kafka_go/kafka"
+	"kafka_go/kafka/check"
 )
 
 // Pipeline is one running output. Its methods are safe for concurrent use.
@@ -72,7 +73,7 @@ func Start(s *settings.Settings, log *logs.Logger) (*Pipeline, error) {
 
 // runCheck logs what the check finds, failures at level, and reports whether it passed.
 func (p *Pipeline) runCheck(ctx context.Context, level logs.Level) (passed bool) {
-	steps := kafka.Check(ctx, p.settings.Kafka, p.settings.KnownTopics())
+	steps := check.Run(ctx, p.settings.Kafka, p.settings.KnownTopics())
 	if ctx.Err() != nil {
 		return false
 	}
@@ -80,10 +81,10 @@ func (p *Pipeline) runCheck(ctx context.Context, level logs.Level) (passed bool)
 	for _, step := range steps {
 		line := fmt.Sprintf("start-up check: %s %s: %s", step.Name, step.Subject, step.Detail)
 		switch step.Status {
-		case kafka.Failed:
+		case check.Failed:
 			passed = false
 			p.log.Each(level, line)
-		case kafka.Warned:
+		case check.Warned:
 			p.log.Each(logs.Warn, line)
 		default:
 			p.log.Each(logs.Debug, line)

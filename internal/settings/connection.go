@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"kafka_go/kafka"
+	"kafka_go/kafka/auth"
 )
 
 // The values of security_protocol.
@@ -182,10 +182,10 @@ func (d *draft) resolveTLS() {
 		d.reject(d.firstGiven("tls_client_key_password", "tls_client_key_password_file"),
 			"there is no tls_client_key for it to open")
 	}
-	if d.tls.Verify == kafka.VerifyCertificate && d.tls.CA == "" {
+	if d.tls.Verify == auth.VerifyCertificate && d.tls.CA == "" {
 		d.reject("tls_verify", "with no host name check, any public certificate would pass; set tls_ca_cert")
 	}
-	if d.tls.Verify == kafka.VerifyNone {
+	if d.tls.Verify == auth.VerifyNone {
 		d.warn("tls_verify", "brokers are not verified, so anyone on the way can pose as one")
 	}
 	d.addProblems(d.tls.Check())
@@ -219,18 +219,18 @@ func (d *draft) resolveSASL(useTLS bool) {
 	switch {
 	case s.Mechanism != "":
 	case d.given(oauthKeys...):
-		s.Mechanism = kafka.OAuthBearer
+		s.Mechanism = auth.OAuthBearer
 	case d.given(awsKeys...):
-		s.Mechanism = kafka.AWSMSKIAM
+		s.Mechanism = auth.AWSMSKIAM
 	default:
-		s.Mechanism = kafka.Plain
+		s.Mechanism = auth.Plain
 	}
 	foreign := slices.Concat(oauthKeys, awsKeys)
 	switch s.Mechanism {
-	case kafka.OAuthBearer:
+	case auth.OAuthBearer:
 		foreign = slices.Concat(passwordKeys, awsKeys)
 		d.resolveOAuth()
-	case kafka.AWSMSKIAM:
+	case auth.AWSMSKIAM:
 		if foreign = slices.Concat(passwordKeys, oauthKeys); !useTLS {
 			d.warn("security_protocol", "MSK offers IAM only over SASL_SSL")
 		}

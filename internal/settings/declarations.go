@@ -8,6 +8,7 @@ import (
 	"kafka_go/format"
 	"kafka_go/format/expr"
 	"kafka_go/kafka"
+	"kafka_go/kafka/auth"
 )
 
 // setting is the one declaration that parsing, the host's key list and the reference page come from.
@@ -81,7 +82,7 @@ func (d *draft) securitySettings() []setting {
 		{"security_protocol", "", words(&d.protocol, plaintext, ssl, saslPlaintext, saslSSL),
 			"Inferred if unset: `tls://`, any `tls_` setting and any credential each imply TLS."},
 		{"sasl_mechanism", "",
-			words(&s.Mechanism, kafka.Plain, kafka.ScramSHA256, kafka.ScramSHA512, kafka.OAuthBearer, kafka.AWSMSKIAM),
+			words(&s.Mechanism, auth.Mechanisms()...),
 			"Defaults to PLAIN, or to the mechanism that the token or `aws_` settings belong to."},
 		{"sasl_username", "", secret(&s.Username.Value), "For PLAIN and SCRAM."},
 		{"sasl_username_file", "", filePath(&s.Username.File),
@@ -108,8 +109,8 @@ func (d *draft) securitySettings() []setting {
 		{"tls_client_key", "", pemSource(&t.Key), "Its private key."},
 		{"tls_client_key_password", "", secret(&t.KeyPassword.Value), "For an encrypted key."},
 		{"tls_client_key_password_file", "", filePath(&t.KeyPassword.File), "The same, from a file."},
-		{"tls_verify", "full", choice(&t.Verify, is(kafka.VerifyFull, "full", "on", "true"),
-			is(kafka.VerifyCertificate, "certificate"), is(kafka.VerifyNone, "none", "off", "false")),
+		{"tls_verify", "full", choice(&t.Verify, is(auth.VerifyFull, "full", "on", "true"),
+			is(auth.VerifyCertificate, "certificate"), is(auth.VerifyNone, "none", "off", "false")),
 			"`certificate` skips the host name, and needs `tls_ca_cert`."},
 		{"tls_server_name", "", shortText(&t.ServerName),
 			"The name to ask for and verify. Defaults to each broker's own."},

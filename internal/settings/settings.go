@@ -15,6 +15,7 @@ import (
 	"kafka_go/format"
 	"kafka_go/format/expr"
 	"kafka_go/kafka"
+	"kafka_go/kafka/auth"
 )
 
 // PluginName is the output's Name in a Fluent Bit configuration.
@@ -89,8 +90,8 @@ type draft struct {
 	brokers  []endpoint
 	url      endpoint
 	protocol string
-	tls      kafka.TLSConfig
-	sasl     kafka.SASLConfig
+	tls      auth.TLSConfig
+	sasl     auth.SASLConfig
 	keyField *expr.Path
 	filter   bool
 	oversize string

@@ -1,4 +1,4 @@
-package kafka
+package auth
 
 import (
 	"cmp"
@@ -16,13 +16,21 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 )
 
+// AWSMSKIAM is OAUTHBEARER with a token that is signed for Amazon MSK.
+const AWSMSKIAM Mechanism = "AWS_MSK_IAM"
+
+func newMSKIAM(cluster Cluster) Authenticator {
+	return bearer{&mskTokens{cfg: cluster}, cluster.SASL.Extensions,
+		"Check aws_region, and that the role (aws_role_arn, or the pod's) is allowed kafka-cluster:Connect."}
+}
+
 // mskTokens signs a new token for each connection, with credentials from AWS's standard chain.
 type mskTokens struct {
-	cfg *Config
+	cfg Cluster
 
 	mu          sync.Mutex
 	region      string
-	credentials aws.CredentialsProvider // it caches them
+	credentials aws.CredentialsProvider // It caches them.
 }
 
 var mskHostRegion = regexp.MustCompile(`\.kafka(?:-serverless)?\.([a-z0-9-]+)\.amazonaws\.com(?:\.cn)?:`)
@@ -48,7 +56,8 @@ func (m *mskTokens) load(ctx context.Context) error {
 		region = cmp.Or(region, match[1])
 	}
 	renewEarly := func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = 5 * time.Minute }
-	loaded, err := config.LoadDefaultConfig(ctx, config.WithRegion(region), config.WithCredentialsCacheOptions(renewEarly))
+	loaded, err := config.LoadDefaultConfig(ctx,
+		config.WithRegion(region), config.WithCredentialsCacheOptions(renewEarly))
 	if err != nil {
 		return fmt.Errorf("the AWS configuration cannot be loaded: %w", err)
 	}
@@ -58,7 +67,8 @@ func (m *mskTokens) load(ctx context.Context) error {
 	m.region, m.credentials = loaded.Region, loaded.Credentials
 	if role := m.cfg.SASL.AWSRoleARN; role != "" {
 		named := func(o *stscreds.AssumeRoleOptions) { o.RoleSessionName = "fluent-bit-kafka" }
-		m.credentials = aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(sts.NewFromConfig(loaded), role, named), renewEarly)
+		assumed := stscreds.NewAssumeRoleProvider(sts.NewFromConfig(loaded), role, named)
+		m.credentials = aws.NewCredentialsCache(assumed, renewEarly)
 	}
 	return nil
 }

@@ -1,4 +1,4 @@
-package kafka_test
+package check_test
 
 import (
 	"encoding/base64"
@@ -22,18 +22,23 @@ import (
 func TestMSKTokens(t *testing.T) {
 	var assumed atomic.Int32
 	sts := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.FormValue("RoleArn") != "arn:aws:iam::123456789012:role/logs" || !strings.Contains(r.Header.Get("Authorization"), "DUMMYKEY") {
+		if r.FormValue("RoleArn") != "arn:aws:iam::123456789012:role/logs" ||
+			!strings.Contains(r.Header.Get("Authorization"), "DUMMYKEY") {
 			w.WriteHeader(http.StatusForbidden)
 			return
 		}
 		assumed.Add(1)
-		_, _ = fmt.Fprintf(w, `<AssumeRoleResponse><AssumeRoleResult><Credentials><AccessKeyId>ROLEKEY</AccessKeyId><SecretAccessKey>s</SecretAccessKey>`+
-			`<SessionToken>t</SessionToken><Expiration>%s</Expiration></Credentials></AssumeRoleResult></AssumeRoleResponse>`, time.Now().Add(time.Hour).UTC().Format(time.RFC3339))
+		_, _ = fmt.Fprintf(w, `<AssumeRoleResponse><AssumeRoleResult><Credentials><AccessKeyId>ROLEKEY</AccessKeyId>`+
+			`<SecretAccessKey>s</SecretAccessKey>`+
+			`<SessionToken>t</SessionToken><Expiration>%s</Expiration></Credentials>`+
+			`</AssumeRoleResult></AssumeRoleResponse>`, time.Now().Add(time.Hour).UTC().Format(time.RFC3339))
 	}))
 	defer sts.Close()
 	for name, value := range map[string]string{
-		"AWS_ACCESS_KEY_ID": "DUMMYKEY", "AWS_SECRET_ACCESS_KEY": "dummy", "AWS_SESSION_TOKEN": "", "AWS_PROFILE": "", "AWS_REGION": "", "AWS_DEFAULT_REGION": "",
-		"AWS_EC2_METADATA_DISABLED": "true", "AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull, "AWS_ENDPOINT_URL_STS": sts.URL,
+		"AWS_ACCESS_KEY_ID": "DUMMYKEY", "AWS_SECRET_ACCESS_KEY": "dummy", "AWS_SESSION_TOKEN": "",
+		"AWS_PROFILE": "", "AWS_REGION": "", "AWS_DEFAULT_REGION": "",
+		"AWS_EC2_METADATA_DISABLED": "true", "AWS_CONFIG_FILE": os.DevNull,
+		"AWS_SHARED_CREDENTIALS_FILE": os.DevNull, "AWS_ENDPOINT_URL_STS": sts.URL,
 	} {
 		t.Setenv(name, value)
 	}
@@ -55,13 +60,20 @@ func TestMSKTokens(t *testing.T) {
 	})
 	common := keys{"brokers": cluster.Brokers(), "tls_ca_cert": ca.CertPEM}
 	for key, given := range map[string]keys{
-		"DUMMYKEY/": {"topic": "", "topics": "logs", "aws_msk_iam": "true", "aws_msk_iam_cluster_arn": "arn:aws:kafka:eu-west-1:123456789012:cluster/logs/1"},
-		"ROLEKEY/":  {"sasl_mechanism": "aws_msk_iam", "aws_region": "eu-west-1", "aws_role_arn": "arn:aws:iam::123456789012:role/logs"},
+		"DUMMYKEY/": {
+			"topic": "", "topics": "logs", "aws_msk_iam": "true",
+			"aws_msk_iam_cluster_arn": "arn:aws:kafka:eu-west-1:123456789012:cluster/logs/1",
+		},
+		"ROLEKEY/": {
+			"sasl_mechanism": "aws_msk_iam", "aws_region": "eu-west-1",
+			"aws_role_arn": "arn:aws:iam::123456789012:role/logs",
+		},
 	} {
-		if result := check(t, common.With(given)); result != "ok" {
-			t.Fatal(result)
+		if got := firstFailure(t, common.With(given)); got != "ok" {
+			t.Fatalf("got %s, want ok", got)
 		}
-		token, err := base64.RawURLEncoding.DecodeString(strings.TrimSuffix(strings.TrimPrefix(*said.Load(), "n,,\x01auth=Bearer "), "\x01\x01"))
+		encoded := strings.TrimSuffix(strings.TrimPrefix(*said.Load(), "n,,\x01auth=Bearer "), "\x01\x01")
+		token, err := base64.RawURLEncoding.DecodeString(encoded)
 		rig.Check(t, err)
 		signed, err := url.Parse(string(token))
 		rig.Check(t, err)
@@ -74,7 +86,5 @@ func TestMSKTokens(t *testing.T) {
 	if assumed.Load() != 1 {
 		t.Errorf("the role was assumed %d times for two connections", assumed.Load())
 	}
-	if result := check(t, common.With(keys{"sasl_mechanism": "AWS_MSK_IAM"})); !strings.Contains(result, "set aws_region") {
-		t.Error(result)
-	}
+	matches(t, firstFailure(t, common.With(keys{"sasl_mechanism": "AWS_MSK_IAM"})), "*set aws_region")
 }

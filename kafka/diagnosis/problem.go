@@ -1,12 +1,27 @@
-package kafka
+// Package diagnosis puts failures into plain words, and says what each of Kafka's error codes calls for.
+package diagnosis
 
 import (
-	"fmt"
 	"slices"
 	"strings"
-
-	kafkago "github.com/segmentio/kafka-go"
 )
+
+// Stage is one step on the way to a broker.
+type Stage uint8
+
+// The stages, in order.
+const (
+	StageDNS Stage = iota
+	StageTCP
+	StageTLS
+	StageProtocol
+	StageSASL
+	StageMetadata
+)
+
+func (s Stage) String() string {
+	return [...]string{"dns", "tcp", "tls", "kafka", "sasl", "metadata"}[s]
+}
 
 // Cause is the kind of a problem, as metrics and `check --json` name it.
 type Cause string
@@ -39,8 +54,8 @@ const (
 	CauseOther             Cause = "other"
 )
 
-// suggestsStaleMetadata is false for the failures that only a partition's true leader reports.
-func (c Cause) suggestsStaleMetadata() bool {
+// SuggestsStaleMetadata is false for the failures that only a partition's true leader reports.
+func (c Cause) SuggestsStaleMetadata() bool {
 	return !slices.Contains([]Cause{CauseReplicas, CauseThrottled, CauseProducer, CauseClock}, c)
 }
 
@@ -68,26 +83,11 @@ func (p *Problem) Error() string {
 // Advice is the problem without the place.
 func (p *Problem) Advice() string { return strings.TrimSpace(p.What + ". " + p.Fix) }
 
-// advertised amends a failure to reach an address that came from the cluster, not from the user.
-func (p *Problem) advertised(bootstrap []string) *Problem {
+// Advertised amends a failure to reach an address that came from the cluster, not from the user.
+func (p *Problem) Advertised(bootstrap []string) *Problem {
 	if p.Stage <= StageTCP && !slices.Contains(bootstrap, p.Broker) {
 		p.Fix = "This address is not in brokers: the cluster advertises it. If that broker is up, " +
 			"set its advertised.listeners to an address that this host can reach."
 	}
 	return p
-}
-
-func leaderless(p *partition) *Problem {
-	problem := explainCode("", p.topic.name, kafkago.LeaderNotAvailable, "")
-	problem.What = fmt.Sprintf("partition %d has no leader", p.number)
-	return problem
-}
-
-// wrongClock amends the refusal of a timestamp that the writer itself gave.
-func wrongClock(refusal *Problem) *Problem {
-	problem := *refusal
-	problem.Cause, problem.What = CauseClock, "it refuses the time of sending as too old or too new"
-	problem.Fix = "A pause of the broker causes that once. If it lasts, check this host's clock and the broker's, " +
-		"or widen the topic's message.timestamp limits."
-	return &problem
 }

@@ -1,4 +1,4 @@
-package kafka
+package auth
 
 import (
 	"context"
@@ -23,21 +23,6 @@ type tokenSource interface {
 	forget()
 }
 
-func newTokenSource(cfg *Config) tokenSource {
-	switch s := cfg.SASL; {
-	case s == nil:
-		return nil
-	case s.Mechanism == AWSMSKIAM:
-		return &mskTokens{cfg: cfg}
-	case s.TokenFile != "":
-		return fileTokens(s.TokenFile)
-	case s.TokenURL != "":
-		return &oidcTokens{cfg: cfg}
-	default:
-		return nil
-	}
-}
-
 type fileTokens string
 
 func (path fileTokens) token(context.Context) (string, error) {
@@ -49,7 +34,7 @@ func (fileTokens) forget() {}
 
 // oidcTokens uses the client credentials grant.
 type oidcTokens struct {
-	cfg *Config
+	cfg Cluster
 
 	mu      sync.Mutex
 	cached  string
@@ -71,7 +56,9 @@ func (o *oidcTokens) token(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	grant := clientcredentials.Config{ClientID: s.ClientID, ClientSecret: secret, TokenURL: s.TokenURL, Scopes: strings.Fields(s.Scope)}
+	grant := clientcredentials.Config{
+		ClientID: s.ClientID, ClientSecret: secret, TokenURL: s.TokenURL, Scopes: strings.Fields(s.Scope),
+	}
 	token, err := grant.Token(context.WithValue(ctx, oauth2.HTTPClient, client))
 	if err != nil {
 		return "", explainTokenError(err)
@@ -95,7 +82,9 @@ func (o *oidcTokens) httpClient() (*http.Client, error) {
 		roots, err = o.cfg.TLS.roots(roots)
 	}
 	return &http.Client{
-		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, TLSClientConfig: &tls.Config{RootCAs: roots}},
+		Transport: &http.Transport{
+			Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, TLSClientConfig: &tls.Config{RootCAs: roots},
+		},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}, err
 }
@@ -107,7 +96,8 @@ func explainTokenError(err error) error {
 		if code := refusal.ErrorCode; code != "" && strings.Trim(code, "abcdefghijklmnopqrstuvwxyz_") == "" {
 			status += ", " + code
 		}
-		return fmt.Errorf("sasl_token_url refused to give a token (%s); check sasl_client_id, sasl_client_secret and sasl_scope", status)
+		return fmt.Errorf("sasl_token_url refused to give a token (%s); "+
+			"check sasl_client_id, sasl_client_secret and sasl_scope", status)
 	}
 	if request, ok := errors.AsType[*url.Error](err); ok {
 		return fmt.Errorf("sasl_token_url cannot be reached: %w", request.Err)

@@ -1,4 +1,4 @@
-package kafka
+package auth
 
 import (
 	"crypto/tls"
@@ -16,7 +16,7 @@ func verifyBroker(chain []*x509.Certificate, roots *x509.CertPool, host string) 
 	}
 	leaf := chain[0]
 	if host != "" {
-		leaf = withCommonName(leaf)
+		leaf = WithCommonName(leaf)
 	}
 	if _, err := leaf.Verify(options); err != nil {
 		return &tls.CertificateVerificationError{UnverifiedCertificates: chain, Err: err}
@@ -26,9 +26,9 @@ func verifyBroker(chain []*x509.Certificate, roots *x509.CertPool, host string) 
 
 var oidSubjectAltName = asn1.ObjectIdentifier{2, 5, 29, 17}
 
-// withCommonName returns a certificate that has no DNS names as if its common name were one, which is how Java and
+// WithCommonName returns a certificate that has no DNS names as if its common name were one, which is how Java and
 // OpenSSL read it. Go then applies its rules for wildcards and name constraints. The signed bytes are not changed.
-func withCommonName(certificate *x509.Certificate) *x509.Certificate {
+func WithCommonName(certificate *x509.Certificate) *x509.Certificate {
 	if len(certificate.DNSNames) > 0 || certificate.Subject.CommonName == "" {
 		return certificate
 	}

@@ -1,4 +1,4 @@
-package kafka
+package transport
 
 import (
 	"net"
@@ -7,16 +7,16 @@ import (
 	"kafka_go/internal/bytepool"
 )
 
-const corkSize = 256 << 10
+const gatherSize = 256 << 10
 
-// corked lies beneath TLS, and gathers its 16 KiB records into fewer writes while a request is being sent.
-type corked struct {
+// gatheringConn lies beneath TLS, and gathers its 16 KiB records into fewer writes while a request is sent.
+type gatheringConn struct {
 	net.Conn
-	mu   sync.Mutex // TLS also writes from Read
-	held []byte     // nil when writes go straight through
+	mu   sync.Mutex // TLS also writes from Read.
+	held []byte     // It is nil when writes go straight through.
 }
 
-func (c *corked) Write(b []byte) (int, error) {
+func (c *gatheringConn) Write(b []byte) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.held == nil {
@@ -33,9 +33,9 @@ func (c *corked) Write(b []byte) (int, error) {
 }
 
 // gather holds what write writes, and sends the last of it when write returns.
-func (c *corked) gather(write func() error) error {
+func (c *gatheringConn) gather(write func() error) error {
 	c.mu.Lock()
-	c.held = bytepool.Get(corkSize)
+	c.held = bytepool.Get(gatherSize)
 	c.mu.Unlock()
 	err := write()
 	c.mu.Lock()

@@ -1,4 +1,4 @@
-package kafka_test
+package check_test
 
 import (
 	"crypto/x509"
@@ -12,7 +12,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kfake"
 
-	"kafka_go/kafka"
+	"kafka_go/kafka/auth"
 	"kafka_go/test/rig"
 )
 
@@ -70,20 +70,20 @@ func TestHostNameInTheCommonName(t *testing.T) {
 			"tls tls*an IP address does not count*tls_verify certificate",
 		},
 	} {
-		t.Run(name, func(t *testing.T) { matches(t, check(t, c.keys), c.want) })
+		t.Run(name, func(t *testing.T) { matches(t, firstFailure(t, c.keys), c.want) })
 	}
 }
 
 // generate.sh in this directory says how OpenSSL and Java made the keys.
 const (
-	encryptedKeys = "../internal/pkcs8/testdata/"
+	encryptedKeys = "../../internal/pkcs8/testdata/"
 	keyPassword   = "pa55 w0rd#1"
 )
 
 // openKey returns what is wrong with an encrypted key, or "[]" if it opens and fits its certificate.
 func openKey(key, password string) string {
-	config := kafka.TLSConfig{
-		Cert: encryptedKeys + "certificate.pem", Key: key, KeyPassword: kafka.Secret{Value: password},
+	config := auth.TLSConfig{
+		Cert: encryptedKeys + "certificate.pem", Key: key, KeyPassword: auth.Secret{Value: password},
 	}
 	return fmt.Sprint(config.Check())
 }

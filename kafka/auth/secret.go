@@ -1,4 +1,4 @@
-package kafka
+package auth
 
 import (
 	"errors"
@@ -27,7 +27,8 @@ func (s Secret) read(key string) (string, error) {
 		return s.Value, nil
 	}
 	text, err := readCredential(key, s.File)
-	if text = strings.TrimRight(text, "\r\n"); err == nil && text == "" {
+	text = strings.TrimRight(text, "\r\n")
+	if err == nil && text == "" {
 		err = fmt.Errorf("%s: the file is empty", key)
 	}
 	return text, err

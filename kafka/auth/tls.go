@@ -1,4 +1,4 @@
-package kafka
+package auth
 
 import (
 	"cmp"
@@ -21,7 +21,7 @@ type Verify uint8
 // The verification modes.
 const (
 	VerifyFull        Verify = iota
-	VerifyCertificate        // the chain, but not the host name
+	VerifyCertificate        // The chain is checked, but not the host name.
 	VerifyNone
 )
 
@@ -50,8 +50,8 @@ func presentErrors(errs ...error) (present []error) {
 	return present
 }
 
-// load builds the configuration for one connection. It sets certificateAsked if the broker wants ours.
-func (c *TLSConfig) load(address string, certificateAsked *bool) (*tls.Config, error) {
+// Load builds the configuration for one connection. It sets certificateAsked if the broker wants ours.
+func (c *TLSConfig) Load(address string, certificateAsked *bool) (*tls.Config, error) {
 	var roots *x509.CertPool
 	certificate, err := c.clientCertificate()
 	if err == nil && c.CA != "" {
@@ -60,7 +60,7 @@ func (c *TLSConfig) load(address string, certificateAsked *bool) (*tls.Config, e
 	if err != nil {
 		return nil, err
 	}
-	host, _, _ := net.SplitHostPort(address) // addresses are checked at start-up, or built by us
+	host, _, _ := net.SplitHostPort(address) // Addresses are checked at start-up, or built by us.
 	config := &tls.Config{
 		RootCAs: roots, ServerName: cmp.Or(c.ServerName, host), MinVersion: c.MinVersion,
 		InsecureSkipVerify: c.Verify != VerifyFull, DynamicRecordSizingDisabled: true,
@@ -130,12 +130,14 @@ func readPEM(key, setting string) ([]byte, error) {
 	text := strings.NewReplacer(`\r`, "", `\n`, "\n").Replace(setting)
 	if !strings.Contains(setting, "-----BEGIN") {
 		var err error
-		if text, err = readCredential(key, setting); err != nil {
+		text, err = readCredential(key, setting)
+		if err != nil {
 			return nil, err
 		}
 	}
 	if block, _ := pem.Decode([]byte(text)); block == nil {
-		return nil, fmt.Errorf(`%s: not PEM. It needs -----BEGIN and -----END lines of their own (inline, write a line break as \n); `+
+		return nil, fmt.Errorf(`%s: not PEM. It needs -----BEGIN and -----END lines of their own `+
+			`(inline, write a line break as \n); `+
 			"convert DER, PKCS#12 or JKS with openssl or keytool", key)
 	}
 	return []byte(text), nil
@@ -161,11 +163,12 @@ func (c *TLSConfig) decryptKey(text []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	plain := pem.Block{Type: "PRIVATE KEY"}
+	decrypted := pem.Block{Type: "PRIVATE KEY"}
 	if legacy {
-		plain.Bytes, err = x509.DecryptPEMBlock(block, []byte(password)) //nolint:staticcheck // `openssl rsa -aes256 -traditional` writes these
+		//nolint:staticcheck // `openssl rsa -aes256 -traditional` writes these.
+		decrypted.Bytes, err = x509.DecryptPEMBlock(block, []byte(password))
 	} else {
-		plain.Bytes, err = pkcs8.Decrypt(block.Bytes, password)
+		decrypted.Bytes, err = pkcs8.Decrypt(block.Bytes, password)
 	}
 	switch {
 	case errors.Is(err, pkcs8.ErrUnsupported):
@@ -175,5 +178,5 @@ func (c *TLSConfig) decryptKey(text []byte) ([]byte, error) {
 	case err != nil:
 		return nil, fmt.Errorf("tls_client_key_password does not open tls_client_key: %w", err)
 	}
-	return pem.EncodeToMemory(&plain), nil
+	return pem.EncodeToMemory(&decrypted), nil
 }
