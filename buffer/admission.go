@@ -13,9 +13,9 @@ const (
 	// free. One that is stuck stops at eight ninths of the buffer.
 	shareRatio = 8
 
-	// spareBytes is how far past its size a buffer may go when stalled topics have filled it. One
+	// overshootBytes is how far past its size a buffer may go when stalled topics have filled it. One
 	// chunk can be larger than the room that shares keep free, and must not shut the others out.
-	spareBytes = 8 << 20
+	overshootBytes = 8 << 20
 )
 
 // Offer stores a chunk's sets, each as soon as its topic has room, and takes over their data. The
@@ -59,7 +59,7 @@ func (b *Buffer) storeWhatFits(sets []message.Set, receipt *Receipt) ([]message.
 	if fitting == 0 {
 		return sets, room, nil
 	}
-	if err := b.store(sets[:fitting], receipt); err != nil {
+	if err := b.store(sets[:fitting], receipt, fromOutside); err != nil {
 		return sets, nil, err
 	}
 	return sets[fitting:], room, nil
@@ -93,9 +93,9 @@ func (b *Buffer) findRoom(sets []message.Set) (fitting int, room <-chan struct{}
 func (b *Buffer) hasRoom(topic string, more usage) bool {
 	q := b.backlogs[topic]
 	if q == nil || q.use.events == 0 {
-		return !b.fills(b.use) || b.hasSpare() && b.fills(b.stalledUse())
+		return !b.fills(b.use) || b.mayOvershoot() && b.fills(b.stalledUse())
 	}
-	return !b.fills(b.use) && b.withinShare(q, more) || q.wantsProof && b.hasSpare()
+	return !b.fills(b.use) && b.withinShare(q, more) || q.wantsProof && b.mayOvershoot()
 }
 
 // fills reports whether so much use leaves no room.
@@ -103,9 +103,9 @@ func (b *Buffer) fills(use usage) bool {
 	return use.bytes >= b.cfg.Size || b.cfg.MaxEvents > 0 && use.events >= b.cfg.MaxEvents
 }
 
-// hasSpare counts from what an earlier run left, so that a restart with corrected settings always has some.
-func (b *Buffer) hasSpare() bool {
-	return b.use.events > 0 && b.use.bytes < max(b.cfg.Size, b.inherited)+spareBytes
+// mayOvershoot counts from what an earlier run left, so that a restart with corrected settings always may.
+func (b *Buffer) mayOvershoot() bool {
+	return b.use.events > 0 && b.use.bytes < max(b.cfg.Size, b.inherited)+overshootBytes
 }
 
 func (b *Buffer) stalledUse() (use usage) {
@@ -130,7 +130,7 @@ func (b *Buffer) withinShare(q *Backlog, more usage) bool {
 		(b.cfg.MaxEvents == 0 || within(q.use.events, b.use.events, more.events, b.cfg.MaxEvents))
 }
 
-// Blocked reports that Put would return ErrFull at once, so that a chunk is not worth formatting.
+// Blocked reports that Offer would return ErrFull at once, so that a chunk is not worth formatting.
 func (b *Buffer) Blocked() bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -168,4 +168,57 @@ func (b *Buffer) signalRoom() {
 		close(b.room)
 		b.room = nil
 	}
+}
+
+// source says where the records of a write come from.
+type source uint8
+
+const (
+	fromOutside source = iota
+	fromBuffer         // They are moved, so they are counted against the limits already.
+)
+
+// force adds a set whatever the limits say, for records that are counted against them already.
+// On disk it may use the reserve, and the caller logs a failure.
+func (b *Buffer) force(set message.Set, receipt *Receipt) error {
+	b.putMu.Lock()
+	defer b.putMu.Unlock()
+	return b.store([]message.Set{set}, receipt, fromBuffer)
+}
+
+// store writes all the sets or none, then shows them to the writer. The caller holds putMu.
+func (b *Buffer) store(sets []message.Set, receipt *Receipt, from source) error {
+	queues := make([]*Backlog, len(sets))
+	b.mu.Lock()
+	for i := range sets {
+		queues[i] = b.backlog(sets[i].Topic)
+	}
+	b.mu.Unlock()
+
+	if err := b.stage(queues, sets, from); err != nil {
+		return err
+	}
+
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for i, q := range queues {
+		position, cost := q.store.commit()
+		q.account(cost, int64(sets[i].Count))
+		if receipt != nil {
+			receipt.await(q, position)
+		}
+		q.wantsProof = false
+		q.announce()
+		b.ledger.Add(stats.Accepted, q.Topic, "", sets[i].Count)
+	}
+	return nil
+}
+
+// stage prepares one block in each queue, or none. The caller holds putMu, and not mu.
+func (b *Buffer) stage(queues []*Backlog, sets []message.Set, from source) error {
+	if b.disk == nil {
+		return stageEach(queues, sets) // Memory cannot fail.
+	}
+	_, used := b.Pending()
+	return b.disk.stage(queues, sets, from, b.cfg.Size-used)
 }

@@ -9,7 +9,7 @@ import (
 	"kafka_go/internal/message"
 )
 
-// This file is the side of diskLog that Put uses. The caller of each of its methods holds putMu.
+// This file is the side of diskLog that Offer uses. The caller of each of its methods holds putMu.
 
 // stagedBlock is a block that is being written, and that the writer cannot read yet.
 type stagedBlock struct {
@@ -26,8 +26,8 @@ func (l *diskLog) stage(set message.Set, accepted time.Time) error {
 		return errBlockTooLarge
 	}
 	d := l.dir
-	if len(d.unsynced) == maxOpenFiles {
-		if err := d.syncWritten(); err != nil {
+	if len(d.syncer.unsynced) == maxOpenFiles {
+		if err := d.syncer.syncWritten(); err != nil {
 			return err
 		}
 	}
@@ -35,7 +35,7 @@ func (l *diskLog) stage(set message.Set, accepted time.Time) error {
 	if err != nil {
 		return err
 	}
-	d.unsynced = append(d.unsynced, f)
+	d.syncer.unsynced = append(d.syncer.unsynced, f)
 	h := blockHeader{
 		offset: f.segment.size, topic: l.topic, count: set.Count, payloadSize: int64(len(set.Data)),
 		accepted: l.notBeforeNewest(accepted),
@@ -75,7 +75,7 @@ func (l *diskLog) openTail() (*openFile, error) {
 			d.remove(s)
 		}
 	}
-	if err := d.reclaim(); err != nil {
+	if err := d.lock.reclaim(); err != nil {
 		return nil, err
 	}
 	s := d.newSegment(l.topic)
@@ -83,7 +83,7 @@ func (l *diskLog) openTail() (*openFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	d.created = true
+	d.syncer.created = true
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	s.base, s.writing = l.endsAt, true
@@ -98,7 +98,7 @@ func (l *diskLog) stageTail() *segment {
 	if !l.tailHasRoom() {
 		return nil
 	}
-	l.dir.forgetSpare(l.tail)
+	l.dir.emptyTails.forget(l.tail)
 	l.tail.writing, l.staged.segment = true, l.tail
 	return l.tail
 }
@@ -123,7 +123,7 @@ func (l *diskLog) commit() (Position, int64) {
 	s, h := l.staged.segment, l.staged.header
 	cost := h.end() - h.offset
 	if s.records == 0 {
-		// The settled blocks of a spare segment count again, since their space now waits for this one.
+		// The settled blocks of an empty tail count again, since their space now waits for this one.
 		cost, s.oldest = h.end(), h.accepted
 		l.add(s)
 	}

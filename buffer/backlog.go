@@ -14,7 +14,8 @@ type Position uint64
 // Nowhere is past every block.
 const Nowhere Position = math.MaxUint64
 
-// store keeps one topic's blocks, in memory or on disk.
+// store keeps one topic's blocks, in memory or on disk. The caller holds Buffer.mu for commit and oldest, and for
+// no other method.
 type store interface {
 	// stage prepares a block, which abort takes back, or commit makes readable, taking over its data.
 	stage(set message.Set, accepted time.Time) error
@@ -44,9 +45,9 @@ type Backlog struct {
 	Topic  string
 	buffer *Buffer
 	store  store
-	cursor Position // the writer's
+	cursor Position // It belongs to the writer.
 
-	// Under buffer.mu:
+	// These are guarded by buffer.mu.
 	use usage
 	// stalled is set from a failure or a timeout until the next delivery. No flush waits meanwhile.
 	stalled bool

@@ -16,7 +16,7 @@ func processCPU(b *testing.B) time.Duration {
 	return time.Duration(used.Utime.Nano() + used.Stime.Nano())
 }
 
-// BenchmarkQuietNode makes one small synced Put at a time, and delivers it before the next.
+// BenchmarkQuietNode makes one small synced Offer at a time, and delivers it before the next.
 // Most of its time is spent waiting for the disk, so the figure to compare is cpu-ns/op.
 func BenchmarkQuietNode(b *testing.B) {
 	for _, topics := range []int{1, 5, 20} {
@@ -33,7 +33,7 @@ func BenchmarkQuietNode(b *testing.B) {
 					set.Data = append(bytepool.Get(len(set.Data)), set.Data...)
 					sets[i] = set
 				}
-				_, err := buffer.Put(sets, time.Now(), false)
+				_, err := buffer.Offer(sets, time.Now(), nil)
 				check(b, err)
 				arrivals = buffer.Arrivals(arrivals[:0])
 				for _, q := range arrivals {

@@ -6,7 +6,7 @@
 //     put records back and read them again; that is how a stuck partition costs no memory.
 //   - Backlogs are independent: one that is stuck holds only its own space.
 //
-// Any goroutine may call Put. Backlogs and blocks belong to one goroutine, the writer's.
+// Any goroutine may call Offer. Backlogs and blocks belong to one goroutine, the writer's.
 // docs/disk-format.md describes the files.
 package buffer
 
@@ -22,10 +22,10 @@ import (
 
 // Config sizes a buffer and says where it lives.
 type Config struct {
-	Dir       string // empty for memory
+	Dir       string // It is empty for a buffer in memory.
 	Size      int64
-	MaxEvents int64 // 0 for no limit
-	Drop      bool  // discard what does not fit, instead of waiting for room
+	MaxEvents int64 // Zero means no limit.
+	Drop      bool  // What does not fit is discarded, instead of waiting for room.
 	Sync      bool
 	// ManyTopics is set if records can go to more than one topic, so that room is kept for each.
 	ManyTopics bool
@@ -39,16 +39,16 @@ type Buffer struct {
 	cfg    Config
 	ledger *stats.Ledger
 	log    *logs.Logger
-	disk   *directory // nil in memory
+	disk   *directory // It is nil for a buffer in memory.
 	wake   chan struct{}
-	putMu  sync.Mutex // held while a chunk is written, so that mu need not be
+	putMu  sync.Mutex // It is held while a chunk is written, so that mu need not be.
 	dirty  []*Block   // the writer's: blocks changed since its last Commit
 
 	mu       sync.Mutex
 	backlogs map[string]*Backlog
 	arrivals []*Backlog
 	use      usage
-	room     chan struct{} // closed when waiting for room is worth another look; nil if nobody waits
+	room     chan struct{} // It is closed when there may be room. It is nil if nobody waits.
 	watched  map[*Receipt]struct{}
 	// inherited is how many bytes an earlier run, or the output before a reload, left.
 	inherited int64
@@ -83,45 +83,6 @@ func (b *Buffer) Durable() bool { return b.disk != nil }
 
 // KeepsData reports whether a block's data stays in place after Unload, until all its records are settled.
 func (b *Buffer) KeepsData() bool { return b.disk == nil }
-
-// Put is Offer for a caller that wants nothing back.
-func (b *Buffer) Put(sets []message.Set, deadline time.Time, wantReceipt bool) (*Receipt, error) {
-	var receipt *Receipt
-	if wantReceipt {
-		receipt = b.NewReceipt()
-	}
-	leftOut, err := b.Offer(sets, deadline, receipt)
-	message.Recycle(leftOut)
-	return receipt, err
-}
-
-// store writes all the sets or none, then shows them to the writer. The caller holds putMu.
-func (b *Buffer) store(sets []message.Set, receipt *Receipt) error {
-	queues := make([]*Backlog, len(sets))
-	b.mu.Lock()
-	for i := range sets {
-		queues[i] = b.backlog(sets[i].Topic)
-	}
-	b.mu.Unlock()
-
-	if err := b.stage(queues, sets); err != nil {
-		return err
-	}
-
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for i, q := range queues {
-		position, cost := q.store.commit()
-		q.account(cost, int64(sets[i].Count))
-		if receipt != nil {
-			receipt.await(q, position)
-		}
-		q.wantsProof = false
-		q.announce()
-		b.ledger.Add(stats.Accepted, q.Topic, "", sets[i].Count)
-	}
-	return nil
-}
 
 // backlog returns a topic's backlog, adding it if need be. The caller holds mu.
 func (b *Buffer) backlog(topic string) *Backlog {
@@ -166,7 +127,7 @@ type State struct {
 // TopicState is one backlog's part of State.
 type TopicState struct {
 	Records int64
-	Oldest  time.Time // zero if there are no records
+	Oldest  time.Time // It is zero if there are no records.
 	// Cause says why records wait. It is empty if the topic is healthy, or has no records.
 	Cause stats.Reason
 }
@@ -196,7 +157,8 @@ func (b *Buffer) Watched() int {
 	return len(b.watched)
 }
 
-// Close releases the buffer, once the writer has stopped. What a memory buffer still holds is counted as dropped.
+// Close releases the buffer, once the writer has stopped.
+// What a memory buffer still holds is counted as dropped.
 func (b *Buffer) Close() error {
 	b.Commit()
 	b.putMu.Lock()
@@ -216,4 +178,57 @@ func (b *Buffer) Close() error {
 	}
 	b.backlogs, b.arrivals, b.use = map[string]*Backlog{}, nil, usage{}
 	return nil
+}
+
+// openDisk locks the buffer's directory, and takes in what an earlier run left there.
+func (b *Buffer) openDisk(files fileSystem) (err error) {
+	b.putMu.Lock()
+	defer b.putMu.Unlock()
+	b.disk, err = openDirectory(b.cfg, files, b.ledger, b.log)
+	if err != nil {
+		return err
+	}
+	if err := b.disk.loadBacklog(b.adopt); err != nil {
+		return errors.Join(err, b.disk.release())
+	}
+	b.disk.upkeep = startUpkeep(b)
+	return nil
+}
+
+// adopt takes in a segment left by an earlier run.
+func (b *Buffer) adopt(s *segment) {
+	q := b.backlog(s.topic)
+	if log, ok := q.store.(*diskLog); ok {
+		log.adopt(s)
+	}
+	q.account(s.size, s.records)
+	q.announce()
+	b.ledger.Add(stats.Accepted, s.topic, "", int(s.records))
+}
+
+func (b *Buffer) newStore(topic string) store {
+	if b.disk == nil {
+		return &memoryLog{mu: &b.mu}
+	}
+	return &diskLog{dir: b.disk, topic: topic}
+}
+
+// NewReceipt returns a receipt that follows no records yet.
+func (b *Buffer) NewReceipt() *Receipt { return &Receipt{buffer: b} }
+
+// KeepDeadLetters adds a set of dead letters to the directory's file, all or none. It may use the reserve.
+func (b *Buffer) KeepDeadLetters(letters *message.Set) error {
+	lines, err := deadLetterLines(letters)
+	if err != nil {
+		return err
+	}
+	b.putMu.Lock()
+	defer b.putMu.Unlock()
+	return b.disk.deadLetters.add(lines)
+}
+
+// RequeueDeadLetters moves the dead-letter file's records back into the backlogs of the topics
+// first meant for them, and returns how many. Call it before the writer starts.
+func (b *Buffer) RequeueDeadLetters() (requeued int, err error) {
+	return b.disk.deadLetters.requeue(func(set message.Set) error { return b.force(set, nil) })
 }

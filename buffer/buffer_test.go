@@ -1,7 +1,7 @@
 package buffer
 
 import (
-	"errors"
+	"fmt"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -10,26 +10,32 @@ import (
 	"kafka_go/internal/stats"
 )
 
-// timedPut returns how long Put took, which under synctest is exact.
-func timedPut(b *Buffer, sets ...message.Set) (time.Duration, error) {
+// timedOffer returns how long Offer took, which under synctest is exact.
+func timedOffer(b *Buffer, sets ...message.Set) (time.Duration, error) {
 	start := time.Now()
-	_, err := b.Put(sets, start.Add(time.Second), false)
+	_, err := b.Offer(sets, start.Add(time.Second), nil)
 	return time.Since(start), err
 }
 
 func TestBlockWaitsForRoomUnlessStalled(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := mustOpen(t, Config{Size: 1000})
-		put(t, b, numbered("a", 0, 100)) // any chunk enters while use is below the limit
+		put(t, b, numbered("a", 0, 100)) // Any chunk enters while use is below the limit.
 
 		time.AfterFunc(300*time.Millisecond, func() { deliver(t, b, "a", nil) })
-		took, err := timedPut(b, numbered("a", 100, 200))
-		equal(t, took == 300*time.Millisecond && err == nil, true)
+		took, err := timedOffer(b, numbered("a", 100, 200))
+		check(t, err)
+		equal(t, took, 300*time.Millisecond)
 
-		took, err = timedPut(b, numbered("a", 200, 201))
-		equal(t, took == time.Second && errors.Is(err, ErrFull), true)
-		took, err = timedPut(b, numbered("a", 200, 201))
-		equal(t, took == 0 && errors.Is(err, ErrFull) && b.Blocked(), true)
+		took, err = timedOffer(b, numbered("a", 200, 201))
+		isError(t, err, ErrFull)
+		equal(t, took, time.Second)
+		took, err = timedOffer(b, numbered("a", 200, 201))
+		isError(t, err, ErrFull)
+		equal(t, took, 0)
+		if !b.Blocked() {
+			t.Fatalf("got a buffer that is not blocked, want a blocked one: %+v", b.State())
+		}
 		equal(t, total(b, stats.Accepted), 200)
 	})
 }
@@ -48,10 +54,11 @@ func TestStuckTopicLeavesRoomUnderDrop(t *testing.T) {
 		b := mustOpen(t, Config{Dir: dir, Size: 200_000, Drop: true, ManyTopics: true})
 		for n := range 1000 {
 			put(t, b, numbered("stuck", 0, 10), numbered("healthy", n, n+1))
-			equal(t, deliver(t, b, "healthy", nil) != "[]", true)
+			equal(t, deliver(t, b, "healthy", nil), fmt.Sprint([]int{n}))
 		}
 		used := b.State().Bytes
-		equal(t, used > 150_000 && used < 200_000, true)
+		atLeast(t, "bytes used", used, 150_001)
+		atMost(t, "bytes used", used, 199_999)
 	}
 }
 
@@ -73,9 +80,9 @@ func TestReceipts(t *testing.T) {
 		both := put(t, b, numbered("a", 0, 2), numbered("b", 0, 1))
 		deliver(t, b, "b", nil)
 		expect(both, Pending, time.Second)
-		expect(both, Pending, 0) // the timeout stalled a
+		expect(both, Pending, 0) // The timeout stalled topic a.
 
-		deliver(t, b, "a", func(n int) bool { return n == 0 }) // which an ack ends
+		deliver(t, b, "a", func(n int) bool { return n == 0 }) // An ack ends the stall.
 		time.AfterFunc(time.Millisecond, func() { b.backlogs["a"].Stall("timeout") })
 		expect(both, Pending, time.Millisecond)
 		deliver(t, b, "a", nil)
@@ -90,7 +97,7 @@ func TestReceipts(t *testing.T) {
 			}
 		}))
 		deliver(t, b, "a", nil)
-		expect(lossy, Pending, time.Second) // for the dead letter
+		expect(lossy, Pending, time.Second) // It waits for the dead letter.
 		deliver(t, b, "dead", nil)
 		expect(lossy, Failed, 0)
 	})
@@ -100,7 +107,12 @@ func TestIdleBacklogIsReleased(t *testing.T) {
 	b := mustOpen(t, Config{})
 	put(t, b, numbered("a", 0, 1))
 	q := b.Arrivals(nil)[0]
-	equal(t, q.Release(), false)
+	if q.Release() {
+		t.Fatal("got a release with a record pending, want none")
+	}
 	deliver(t, b, "a", nil)
-	equal(t, q.Release() && len(b.State().Topics) == 0, true)
+	if !q.Release() {
+		t.Fatalf("got no release, want one: %+v", b.State())
+	}
+	equal(t, len(b.State().Topics), 0)
 }

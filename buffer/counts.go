@@ -64,35 +64,41 @@ func readCounts(dir string) map[string]segmentCounts {
 	return parseCounts(f)
 }
 
-// saveCounts brings the file up to date, if it can. The caller holds putMu and the directory's lock.
-func (d *directory) saveCounts() {
-	text := d.formatCounts()
-	if d.counts != nil && bytes.Equal(text, d.counts) {
+// countsWriter keeps the counts file up to date. It is guarded by Buffer.putMu.
+type countsWriter struct {
+	dir  *directory
+	text []byte // This is what the file holds, or nil if that is not known.
+}
+
+// save brings the file up to date, if it can. The caller holds putMu and the directory's lock.
+func (w *countsWriter) save() {
+	text := w.format()
+	if w.text != nil && bytes.Equal(text, w.text) {
 		return
 	}
 	var err error
 	if len(text) == 0 {
-		err = d.files.remove(d.join(countsFile))
+		err = w.dir.files.remove(w.dir.join(countsFile))
 	} else {
-		size := fileSize(d.join(countsFile))
-		growth := d.space.growth(size, int64(len(text))-size)
-		err = d.move(max(growth, 0), func() error { return d.overwrite(countsFile, text) })
+		size := fileSize(w.dir.join(countsFile))
+		growth := w.dir.space.growth(size, int64(len(text))-size)
+		err = w.dir.room.move(max(growth, 0), func() error { return w.overwrite(countsFile, text) })
 	}
 	if err != nil && !isMissing(err) {
-		d.counts = nil
-		d.log.Debugf("cannot update %s in buffer_dir: %v", countsFile, rootCause(err))
+		w.text = nil
+		w.dir.log.Debugf("cannot update %s in buffer_dir: %v", countsFile, rootCause(err))
 		return
 	}
-	d.counts = text
+	w.text = text
 }
 
-func (d *directory) formatCounts() []byte {
-	d.mu.Lock()
-	lines := make([]segmentCounts, 0, len(d.live))
-	for s := range d.live {
-		lines = append(lines, segmentCounts{s.name(), s.topic, s.written, s.records, d.closed})
+func (w *countsWriter) format() []byte {
+	w.dir.mu.Lock()
+	lines := make([]segmentCounts, 0, len(w.dir.live))
+	for s := range w.dir.live {
+		lines = append(lines, segmentCounts{s.name(), s.topic, s.written, s.records, w.dir.closed})
 	}
-	d.mu.Unlock()
+	w.dir.mu.Unlock()
 	slices.SortFunc(lines, func(a, b segmentCounts) int { return cmp.Compare(a.name, b.name) })
 	text := []byte{}
 	for _, line := range lines {
@@ -102,8 +108,8 @@ func (d *directory) formatCounts() []byte {
 }
 
 // overwrite replaces a file's text in place, which needs no more space than the file has.
-func (d *directory) overwrite(name string, text []byte) error {
-	return d.use(name, os.O_WRONLY|os.O_CREATE, func(f file) error {
+func (w *countsWriter) overwrite(name string, text []byte) error {
+	return w.dir.use(name, os.O_WRONLY|os.O_CREATE, func(f file) error {
 		if err := f.writeAt(0, text); err != nil {
 			return err
 		}

@@ -1,19 +1,9 @@
 package buffer
 
 import (
-	"errors"
 	"fmt"
-	"io"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
-
-	"kafka_go/internal/stats"
 )
-
-// maxDamagedCopy is how much of a damaged stretch is kept. It is twice the size at which a segment is closed.
-const maxDamagedCopy = 2 * maxSegmentSize
 
 // gapAt returns the known damage that offset lies in.
 func (s *segment) gapAt(offset int64) (gap, bool) {
@@ -46,10 +36,10 @@ func (l *diskLog) reassess(s *segment, offset int64) error {
 		return err
 	}
 	if d.lacks(s.name()) {
-		d.reportRemoved(s.topic)
+		d.report.removed(s.topic)
 	} else {
 		for _, g := range s.gaps[known:] {
-			d.setAside(s, g)
+			d.quarantine.setAside(s, g)
 		}
 	}
 	if unwanted {
@@ -67,7 +57,7 @@ func (l *diskLog) recount(s *segment) (unwanted bool, err error) {
 	defer l.dir.mu.Unlock()
 	s.sealed = true
 	var readable, written int64
-	gaps, err := l.dir.scanOpen(s, func(h *blockHeader, pending int) {
+	gaps, err := l.scanOpen(s, func(h *blockHeader, pending int) {
 		if _, writtenOff := s.gapAt(h.offset); writtenOff {
 			return
 		}
@@ -100,21 +90,16 @@ func (l *diskLog) recount(s *segment) (unwanted bool, err error) {
 }
 
 // scanOpen scans a segment that is in use. One whose file is gone is a single gap.
-func (d *directory) scanOpen(s *segment, visit func(h *blockHeader, pending int)) ([]gap, error) {
-	f, err := d.open.acquire(s, 0)
+func (l *diskLog) scanOpen(s *segment, visit func(h *blockHeader, pending int)) ([]gap, error) {
+	f, err := l.dir.open.acquire(s, 0)
 	if isMissing(err) {
 		return []gap{{from: 0, to: s.size}}, nil
 	} else if err != nil {
 		return nil, err
 	}
-	defer d.open.release(f)
+	defer l.dir.open.release(f)
 	reader := segmentReader{file: f, size: s.size, salt: s.salt, readAhead: scanWindow}
 	return reader.scan(visit)
-}
-
-func (d *directory) reportRemoved(topic string) {
-	d.ledger.Add(stats.Errors, "", stats.Damaged, 1)
-	d.log.Errorf("records for topic %s are lost, and counted as dropped: their file in buffer_dir was removed", topic)
 }
 
 // writeOffRemoved forgets the segments whose files are gone, and returns what they held, so that they do not fill
@@ -132,61 +117,4 @@ func (l *diskLog) writeOffRemoved() (losses []*loss) {
 		l.dir.open.evictSegment(s)
 	}
 	return losses
-}
-
-// setAside reports a damaged stretch of a segment, and copies it to a file of its own, once.
-// A failure to copy must not stop the delivery of the rest, which is what would empty a full disk.
-func (d *directory) setAside(s *segment, g gap) {
-	name := filepath.Join(damagedDir, fmt.Sprintf("%s-%08x.bin", strings.TrimSuffix(s.name(), ".seg"), g.from))
-	if fileSize(d.join(name)) > 0 {
-		return
-	}
-	d.ledger.Add(stats.Errors, "", stats.Damaged, 1)
-	copied, err := d.copyDamage(s, g, name)
-	if err != nil {
-		d.log.Errorf("%d bytes of %s are damaged and their records lost; no copy could be kept: %v",
-			g.to-g.from, s.name(), rootCause(err))
-		return
-	}
-	d.log.Errorf("%d bytes of %s are damaged and their records lost; %d of them are kept in %s, "+
-		"and the other records will be delivered", g.to-g.from, s.name(), copied, d.join(name))
-}
-
-// copyDamage keeps the start of a gap. Copies count against the buffer's size, so they may fill only half of it.
-func (d *directory) copyDamage(s *segment, g gap, name string) (copied int64, err error) {
-	size := min(g.to-g.from, maxDamagedCopy, d.bufferSize/2-d.keptBytes())
-	if size <= 0 {
-		return 0, errors.New("dead letters and earlier copies take half of buffer_size")
-	}
-	if err := d.space.take(d.space.growth(0, size)); err != nil {
-		return 0, err
-	}
-	if err := os.MkdirAll(d.join(damagedDir), privateDir); err != nil {
-		return 0, err
-	}
-	defer d.keptChanged()
-	err = d.use(s.name(), os.O_RDONLY, func(from file) error {
-		return d.use(name, os.O_WRONLY|os.O_CREATE, func(to file) (err error) {
-			copied, err = io.Copy(&fileWriter{file: to}, io.NewSectionReader(from, g.from, size))
-			if err != nil || !d.sync {
-				return err
-			}
-			return to.syncData()
-		})
-	})
-	return copied, err
-}
-
-// fileWriter writes a file from its start.
-type fileWriter struct {
-	file   file
-	offset int64
-}
-
-func (w *fileWriter) Write(data []byte) (int, error) {
-	if err := w.file.writeAt(w.offset, data); err != nil {
-		return 0, err
-	}
-	w.offset += int64(len(data))
-	return len(data), nil
 }

@@ -16,7 +16,7 @@ const largePayload = 16 << 20
 // diskLog is the store of one topic in a directory: a run of segments. A block's position is its offset in that
 // run since start-up, so it owes nothing to the numbers in the files' names.
 //
-// This file is the writer's side. append.go has Put's, and damage.go what is done when a block cannot be read.
+// This file is the writer's side. append.go has Offer's, and damage.go what is done when a block cannot be read.
 type diskLog struct {
 	dir    *directory
 	topic  string
@@ -101,7 +101,10 @@ func (l *diskLog) read(from Position) (*Block, *loss, error) {
 // readBlock returns the block at offset with its data, or nil if it is finished, and the offset of the next.
 func (l *diskLog) readBlock(s *segment, offset, size int64) (block *Block, end int64, err error) {
 	d := l.dir
-	if h, payload, ok := d.recent.take(s, offset); ok {
+	d.mu.Lock()
+	h, payload, isRecent := d.recent.take(s, offset)
+	d.mu.Unlock()
+	if isRecent {
 		block = s.hold(&h, nil, 0)
 		block.Data = payload
 		return block, h.end(), nil
@@ -115,7 +118,7 @@ func (l *diskLog) readBlock(s *segment, offset, size int64) (block *Block, end i
 	*reader = segmentReader{
 		file: f, size: size, salt: s.salt, readAhead: readWindow, window: reader.window[:0], topic: s.topic,
 	}
-	h, err := reader.header(offset)
+	h, err = reader.header(offset)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -131,7 +134,7 @@ func (l *diskLog) readBlock(s *segment, offset, size int64) (block *Block, end i
 	if block.pending == 0 {
 		return nil, h.end(), nil
 	}
-	if err := d.loadPayload(s, reader, &h, block); err != nil {
+	if err := l.loadPayload(s, reader, &h, block); err != nil {
 		return nil, 0, err
 	}
 	return block, h.end(), nil
@@ -152,7 +155,7 @@ func (s *segment) hold(h *blockHeader, settled bitmap, spread int32) *Block {
 }
 
 // loadPayload gives a block its data, or marks it as damaged.
-func (d *directory) loadPayload(s *segment, reader *segmentReader, h *blockHeader, block *Block) (err error) {
+func (l *diskLog) loadPayload(s *segment, reader *segmentReader, h *blockHeader, block *Block) (err error) {
 	intact := true
 	if h.payloadSize > largePayload {
 		intact, err = reader.verify(h)
@@ -166,7 +169,7 @@ func (d *directory) loadPayload(s *segment, reader *segmentReader, h *blockHeade
 		return err
 	}
 	if !intact {
-		d.setAside(s, gap{from: h.offset, to: h.end()})
+		l.dir.quarantine.setAside(s, gap{from: h.offset, to: h.end()})
 	}
 	block.Data, block.damaged = data, !intact
 	return nil
@@ -189,9 +192,9 @@ func (l *diskLog) update(block *Block, settled int) (freed int64) {
 		return freed
 	}
 	if settled > 0 || held.unsaved || block.spread != held.savedSpread {
-		if err := d.saveProgress(s, held); err != nil {
-			d.warn("record progress in", err)
-			d.seal(s)
+		if err := d.progress.save(s, held); err != nil {
+			d.report.warn("record progress in", err)
+			d.emptyTails.seal(s)
 			return freed // The held block keeps the truth, at least for this run.
 		}
 	}
@@ -226,38 +229,11 @@ func (l *diskLog) reduce(s *segment, records int64) (freed int64, unwanted bool)
 	l.segments = slices.Delete(l.segments, at, at+1)
 	delete(l.dir.live, s)
 	s.settledTo = s.size
-	if s.writing || s == l.tail && l.dir.keepSpare(s) {
+	if s.writing || s == l.tail && l.dir.emptyTails.keep(s) {
 		return s.size, false
 	}
 	s.sealed = true
 	return s.size, true
-}
-
-// saveProgress does not sync: the page cache outlives a killed process, and after power loss
-// stale progress only repeats records.
-func (d *directory) saveProgress(s *segment, held *heldBlock) error {
-	held.unsaved = true
-	f, err := d.open.acquire(s, 0)
-	if err != nil {
-		return err
-	}
-	defer d.open.release(f)
-	d.scratch = appendProgress(d.scratch[:0], held.Block)
-	if err := f.writeAt(s.offset(held.Position)+headerSize(s.topic), d.scratch); err != nil {
-		d.open.evictSegment(s) // If it was opened read-only, it need not be next time.
-		return err
-	}
-	held.unsaved, held.savedSpread = false, held.spread
-	return nil
-}
-
-// retryProgress saves what could not be saved before, in case the disk has recovered since.
-func (d *directory) retryProgress(s *segment) {
-	for _, held := range s.held {
-		if held.unsaved && d.saveProgress(s, held) != nil {
-			return // The failure was reported when it first happened.
-		}
-	}
 }
 
 func (l *diskLog) oldest() time.Time {

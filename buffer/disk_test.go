@@ -150,7 +150,9 @@ func TestDeadLettersTakeNoRoomAndRequeue(t *testing.T) {
 	cfg := Config{Dir: t.TempDir(), Size: 1000}
 	b, letters := mustOpen(t, cfg), numbered("a", 0, 10)
 	check(t, b.KeepDeadLetters(&letters))
-	equal(t, b.Blocked(), false)
+	if b.Blocked() {
+		t.Fatalf("got a blocked buffer, want one with room: %+v", b.State())
+	}
 
 	path := filepath.Join(cfg.Dir, DeadLetterFile)
 	edit(t, path, func(data []byte) []byte { return append(data, `{"topic":"a","val`...) })
@@ -218,7 +220,9 @@ func FuzzSegment(f *testing.F) {
 			payload := make([]byte, h.payloadSize)
 			intact, err := reader.payload(&h, payload)
 			check(t, err)
-			equal(t, intact, bytes.Equal(payload, written[h.payloadSum]))
+			if want := bytes.Equal(payload, written[h.payloadSum]); intact != want {
+				t.Fatalf("the block at %d: got intact %t, want %t", h.offset, intact, want)
+			}
 		}
 		equal(t, covered, int64(len(data)))
 	})
@@ -228,7 +232,7 @@ func TestDeadLettersHaveALimitOfTheirOwn(t *testing.T) {
 	cfg := Config{Dir: t.TempDir(), Size: 1000}
 	path := filepath.Join(cfg.Dir, DeadLetterFile)
 	check(t, os.WriteFile(path, nil, privateFile))
-	check(t, os.Truncate(path, leastKeptLimit))
+	check(t, os.Truncate(path, leastQuarantineLimit))
 	b := mustOpen(t, cfg)
 	mentions(t, fmt.Sprint(b.KeepDeadLetters(new(numbered("a", 0, 1)))), "have reached buffer_size")
 	put(t, b, numbered("a", 0, 1))

@@ -27,36 +27,39 @@ func isNoSpace(err error) bool {
 	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
 }
 
+// diskReporter logs and counts a directory's failures, with advice. It is safe for concurrent use.
+type diskReporter struct{ dir *directory }
+
 // refuse logs and counts a failure that keeps new records out of the buffer.
-func (d *directory) refuse(err error) {
-	d.ledger.Add(stats.Errors, "", causeDisk, 1)
-	d.log.Errorf("cannot write to buffer_dir, so the buffer counts as full: %v", d.explain(err))
+func (r *diskReporter) refuse(err error) {
+	r.dir.ledger.Add(stats.Errors, "", causeDisk, 1)
+	r.dir.log.Errorf("cannot write to buffer_dir, so the buffer counts as full: %v", r.explain(err))
 }
 
 // refuseMove counts a failure that keeps records where they are in the buffer, and returns it for the writer to log.
-func (d *directory) refuseMove(err error) error {
-	d.ledger.Add(stats.Errors, "", causeDisk, 1)
-	return d.explain(err)
+func (r *diskReporter) refuseMove(err error) error {
+	r.dir.ledger.Add(stats.Errors, "", causeDisk, 1)
+	return r.explain(err)
 }
 
 // warn logs and counts a failure whose worst result is that records are sent twice after a restart.
-func (d *directory) warn(action string, err error) {
+func (r *diskReporter) warn(action string, err error) {
 	if !isMissing(err) {
-		d.ledger.Add(stats.Errors, "", causeDisk, 1)
-		d.log.Warnf("cannot %s a file in buffer_dir, so a restart may send some records twice: %v",
-			action, d.explain(err))
+		r.dir.ledger.Add(stats.Errors, "", causeDisk, 1)
+		r.dir.log.Warnf("cannot %s a file in buffer_dir, so a restart may send some records twice: %v",
+			action, r.explain(err))
 	}
 }
 
 // explain adds what an operator can do about an error.
-func (d *directory) explain(err error) error {
-	return fmt.Errorf("%w. %s", rootCause(err), d.advice(err))
+func (r *diskReporter) explain(err error) error {
+	return fmt.Errorf("%w. %s", rootCause(err), r.advice(err))
 }
 
-func (d *directory) advice(err error) string {
+func (r *diskReporter) advice(err error) string {
 	switch {
 	case errors.Is(err, errMargin), isNoSpace(err):
-		if d.keptBytes() > 0 {
+		if r.dir.quarantine.size() > 0 {
 			return "Free space on that volume or enlarge it; " +
 				DeadLetterFile + " and " + damagedDir + "/ may be moved away"
 		}
@@ -94,4 +97,10 @@ func guarded(action func() error) (err error) {
 		}
 	}()
 	return action()
+}
+
+func (r *diskReporter) removed(topic string) {
+	r.dir.ledger.Add(stats.Errors, "", stats.Damaged, 1)
+	r.dir.log.Errorf("records for topic %s are lost, and counted as dropped: their file in buffer_dir was removed",
+		topic)
 }

@@ -176,7 +176,7 @@ func (f testFile) Close() error {
 }
 
 func offer(b *Buffer, sets ...message.Set) error {
-	_, err := b.Put(sets, time.Now(), false)
+	_, err := b.Offer(sets, time.Now(), nil)
 	return err
 }
 
@@ -220,8 +220,8 @@ func putUntilRefused(b *Buffer) (records int) {
 	return records
 }
 
-// moveEach goes through topic a as the writer does, a block at a time. It moves the records that
-// wanted picks and delivers the others.
+// moveEach goes through topic a as the writer does, a block at a time. It makes dead letters of the records that
+// wanted picks, and delivers the others.
 func moveEach(t *testing.T, b *Buffer, wanted func(n int) bool, move func(*Block, message.Set) error) error {
 	for n := 0; ; {
 		block, err := b.backlogs["a"].Next()
@@ -262,9 +262,9 @@ func TestFullDiskDrains(t *testing.T) {
 	}{
 		{"dead letters to the file", oneABlock, 50, true, false},
 		{"dead letters to a topic", oneABlock, 50, false, false},
-		{"the whole backlog to another topic", all, 1, false, false},
+		{"every record a dead letter, to a topic", all, 1, false, false},
 		{"to the file, while others take what is freed", oneABlock, 50, true, true},
-		{"the whole backlog, while others take what is freed", all, 1, false, true},
+		{"every record, while others take what is freed", all, 1, false, true},
 	} {
 		for _, restart := range []bool{false, true} {
 			t.Run(fmt.Sprint(c.name, ", restart: ", restart), func(t *testing.T) {
@@ -402,7 +402,7 @@ func TestReadOnlyBacklogIsSentOnce(t *testing.T) {
 					}
 					b = disk.start(cfg)
 				}
-				equal(t, errors.Is(offer(b, numbered("a", 500, 501)), syscall.EROFS), true)
+				isError(t, offer(b, numbered("a", 500, 501)), syscall.EROFS)
 				mentions(t, disk.logged(), "Mount the volume read-write")
 				atLeast(t, "disk errors", diskErrors(b), 1)
 				equal(t, deliver(t, b, "a", func(n int) bool { return n < 480 }), numbersBelow(480))
@@ -656,7 +656,7 @@ func TestOpenFilesAreBounded(t *testing.T) {
 		for i := range 300 {
 			equal(t, deliver(t, b, fmt.Sprint("t", i), nil), "[0]")
 		}
-		equal(t, len(segmentsIn(t, disk.dir)), maxSpares)
+		equal(t, len(segmentsIn(t, disk.dir)), maxEmptyTails)
 		check(t, b.Close())
 		equal(t, disk.openFiles, 0)
 		left, err := os.ReadDir(disk.dir)
@@ -665,16 +665,16 @@ func TestOpenFilesAreBounded(t *testing.T) {
 	})
 }
 
-func TestSparesGoWhenRoomIsShort(t *testing.T) {
+func TestEmptyTailsGoWhenRoomIsShort(t *testing.T) {
 	for name, c := range map[string]struct{ volume, buffer int64 }{"buffer": {0, 400_000}, "volume": {600_000, 0}} {
 		t.Run(name, func(t *testing.T) {
 			disk := newTestDisk(t, c.volume)
 			b := disk.start(Config{Size: c.buffer})
 			put(t, b, numbered("quiet", 0, 100))
 			deliver(t, b, "quiet", nil)
-			spare := segmentsIn(t, disk.dir)[0]
+			emptyTail := segmentsIn(t, disk.dir)[0]
 			putUntilRefused(b)
-			equal(t, fileSize(spare), 0)
+			equal(t, fileSize(emptyTail), 0)
 		})
 	}
 }

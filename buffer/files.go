@@ -73,3 +73,11 @@ func (f osFile) writeZeros(offset, size int64) error {
 	}
 	return nil
 }
+
+func fileSize(path string) int64 {
+	info, err := os.Stat(path)
+	if err != nil {
+		return 0
+	}
+	return info.Size()
+}

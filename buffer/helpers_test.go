@@ -1,6 +1,7 @@
 package buffer
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -23,6 +24,13 @@ func equal[T comparable](t testing.TB, got, want T) {
 	t.Helper()
 	if got != want {
 		t.Fatalf("\n got %v\nwant %v", got, want)
+	}
+}
+
+func isError(t testing.TB, got, want error) {
+	t.Helper()
+	if !errors.Is(got, want) {
+		t.Fatalf("\n got error %v\nwant error %v", got, want)
 	}
 }
 
@@ -52,7 +60,8 @@ func numbered(topic string, first, end int) message.Set {
 
 func put(t testing.TB, b *Buffer, sets ...message.Set) *Receipt {
 	t.Helper()
-	receipt, err := b.Put(sets, time.Now(), true)
+	receipt := b.NewReceipt()
+	_, err := b.Offer(sets, time.Now(), receipt)
 	check(t, err)
 	return receipt
 }

@@ -15,11 +15,11 @@ const blockOverhead = 512
 
 // memoryLog is the store of a buffer with no directory.
 type memoryLog struct {
-	staged *Block
+	staged *Block // It is guarded by putMu.
 
-	mu       sync.Mutex
-	blocks   []*Block // by position; the first is unfinished
-	finished int      // how many of them are only waiting to be swept out
+	mu       *sync.Mutex // This is Buffer.mu. It guards the fields below.
+	blocks   []*Block    // They are in order, and the first is unfinished.
+	finished int         // This many of them are only waiting to be removed.
 	last     Position
 }
 
@@ -31,8 +31,6 @@ func (l *memoryLog) stage(set message.Set, accepted time.Time) error {
 }
 
 func (l *memoryLog) commit() (Position, int64) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
 	block := l.staged
 	l.last++
 	block.Position, block.next, l.blocks, l.staged = l.last, l.last+1, append(l.blocks, block), nil
@@ -76,8 +74,6 @@ func (l *memoryLog) update(block *Block, settled int) (freed int64) {
 func isFinished(block *Block) bool { return block.Data == nil }
 
 func (l *memoryLog) oldest() time.Time {
-	l.mu.Lock()
-	defer l.mu.Unlock()
 	if len(l.blocks) == 0 {
 		return time.Time{}
 	}

@@ -111,7 +111,7 @@ func (m *model) put() {
 		}
 		sets = append(sets, set)
 	}
-	_, err := m.buffer.Put(sets, time.Now(), false)
+	_, err := m.buffer.Offer(sets, time.Now(), nil)
 	for topic, numbers := range added {
 		if err == nil {
 			m.pending[topic] = append(m.pending[topic], numbers...)
@@ -130,7 +130,8 @@ func (m *model) take(topic string, oneIn int) {
 	})
 	var got []int
 	err := visit(m.buffer, topic, func(block *Block, index, n int) {
-		if got = append(got, n); m.random.IntN(oneIn) == 0 {
+		got = append(got, n)
+		if m.random.IntN(oneIn) == 0 {
 			block.Take(index)
 			m.taken = append(m.taken, takenRecord{block, index, n})
 		}
@@ -151,7 +152,7 @@ func (m *model) settle(putBackOneIn int) {
 		r.block.Deliver(r.index, 1)
 		m.pending[r.block.Topic] = slices.DeleteFunc(m.pending[r.block.Topic], func(n int) bool { return n == r.n })
 		m.doubtful[r.n] = false
-		if m.files.odds > 0 { // a half-written progress area forgets the whole block's
+		if m.files.odds > 0 { // A half-written progress area forgets the whole block's.
 			for n := r.n - r.index; n < r.n-r.index+r.block.Count; n++ {
 				m.doubtful[n] = true
 			}

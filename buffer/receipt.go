@@ -23,16 +23,13 @@ const (
 // Receipt follows one chunk's records. Its fields are guarded by the buffer's mutex.
 type Receipt struct {
 	buffer  *Buffer
-	waiting []*Backlog // once for each unfinished block
+	waiting []*Backlog // A backlog is listed once for each unfinished block.
 	failed  bool
-	stalled bool // a record was queued for a failing partition while nobody watched
+	stalled bool // A record was queued for a failing partition while nobody watched.
 
 	watcher func(Outcome)
 	timer   *time.Timer
 }
-
-// NewReceipt returns a receipt that follows no records yet.
-func (b *Buffer) NewReceipt() *Receipt { return &Receipt{buffer: b} }
 
 // Holdup names a topic that the receipt waits for, and why. The cause is empty if none is known.
 func (r *Receipt) Holdup() (topic string, cause stats.Reason) {

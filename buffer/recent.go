@@ -2,7 +2,6 @@ package buffer
 
 import (
 	"slices"
-	"sync"
 
 	"kafka_go/internal/bytepool"
 )
@@ -10,9 +9,8 @@ import (
 const maxRecentBytes, maxRecentBlocks = 6 << 20, 256
 
 // recentPayloads keeps the last few blocks that were written, so that a writer that is
-// keeping up need not read them back.
+// keeping up need not read them back. It is guarded by directory.mu.
 type recentPayloads struct {
-	mu      sync.Mutex
 	entries []recentPayload
 	bytes   int
 }
@@ -25,8 +23,6 @@ type recentPayload struct {
 
 // add takes over data.
 func (r *recentPayloads) add(s *segment, h blockHeader, data []byte) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
 	r.entries, r.bytes = append(r.entries, recentPayload{s, h, data}), r.bytes+cap(data)
 	for r.bytes > maxRecentBytes || len(r.entries) > maxRecentBlocks {
 		bytepool.Put(r.remove(0).data)
@@ -35,8 +31,6 @@ func (r *recentPayloads) add(s *segment, h blockHeader, data []byte) {
 
 // take hands over a block that has never been read, if it is still here.
 func (r *recentPayloads) take(s *segment, offset int64) (h blockHeader, data []byte, ok bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
 	at := slices.IndexFunc(r.entries, func(e recentPayload) bool { return e.segment == s && e.header.offset == offset })
 	if at < 0 {
 		return blockHeader{}, nil, false

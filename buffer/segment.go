@@ -18,7 +18,7 @@ import (
 
 const (
 	blockMagic    = "KGB1"
-	fixedHeader   = 25 // up to and including the topic's length
+	fixedHeader   = 25 // It ends with the topic's length.
 	checksumSize  = 4
 	longestHeader = fixedHeader + 255 + checksumSize
 
@@ -49,7 +49,7 @@ type segment struct {
 	records        int64 // This many of them are not settled.
 	punched        int64 // This many were settled when their space was last freed.
 	oldest, newest time.Time
-	spareSince     time.Time
+	emptySince     time.Time
 	sealed         bool // It takes no more blocks.
 	writing        bool // A block is being added, so it must not be deleted.
 	visited        bool // The writer has begun to read it.
@@ -126,7 +126,7 @@ type segmentReader struct {
 	readAhead int
 	window    []byte
 	windowAt  int64
-	topic     string // the last one read, to save allocating it again
+	topic     string // This is the last one read, to save allocating it again.
 }
 
 // peek returns n bytes at offset, or fewer if the file ends first.
@@ -235,7 +235,7 @@ func (r *segmentReader) nextHeader(offset int64) (int64, error) {
 // gap is a stretch of a segment that holds no whole block.
 type gap struct {
 	from, to int64
-	torn     bool // it is the start of a block whose write did not finish
+	torn     bool // It is the start of a block whose write did not finish.
 }
 
 // scan calls visit for each block with the number of its unsettled records, and returns the gaps.

@@ -1,78 +1,24 @@
 package buffer
 
 import (
-	"errors"
 	"time"
 
 	"kafka_go/internal/message"
-	"kafka_go/internal/stats"
 )
 
-// openDisk locks the buffer's directory, and takes in what an earlier run left there.
-func (b *Buffer) openDisk(files fileSystem) (err error) {
-	b.putMu.Lock()
-	defer b.putMu.Unlock()
-	b.disk, err = openDirectory(b.cfg, files, b.ledger, b.log)
-	if err != nil {
-		return err
-	}
-	if err := b.disk.recover(b.adopt); err != nil {
-		return errors.Join(err, b.disk.release())
-	}
-	b.disk.upkeep = time.AfterFunc(busyUpkeep, b.keepUp)
-	return nil
-}
-
-// adopt takes in a segment left by an earlier run.
-func (b *Buffer) adopt(s *segment) {
-	q := b.backlog(s.topic)
-	if log, ok := q.store.(*diskLog); ok {
-		log.adopt(s)
-	}
-	q.account(s.size, s.records)
-	q.announce()
-	b.ledger.Add(stats.Accepted, s.topic, "", int(s.records))
-}
-
-func (b *Buffer) newStore(topic string) store {
-	if b.disk == nil {
-		return &memoryLog{}
-	}
-	return &diskLog{dir: b.disk, topic: topic}
-}
-
-// force adds a set whatever the limits say, for records that are counted against them already.
-// On disk it may use the reserve, and the caller logs a failure.
-func (b *Buffer) force(set message.Set, receipt *Receipt) error {
-	b.putMu.Lock()
-	defer b.putMu.Unlock()
-	if b.disk != nil {
-		b.disk.moving = true
-		defer func() { b.disk.moving = false }()
-	}
-	return b.store([]message.Set{set}, receipt)
-}
-
-// stage prepares one block in each queue, or none. It reports a failure. The caller holds putMu, and not mu.
-func (b *Buffer) stage(queues []*Backlog, sets []message.Set) error {
-	d := b.disk
-	if d == nil {
-		return stageEach(queues, sets) // Memory cannot fail.
-	}
-	if len(sets) == 0 {
-		return nil
-	}
+// stage writes one block in each queue, or none, and reports a failure. The buffer has unused bytes left.
+// The caller holds putMu.
+func (d *directory) stage(queues []*Backlog, sets []message.Set, from source, unused int64) error {
 	size := diskNeeded(queues, sets)
-	_, used := b.Pending()
-	d.removeSparesBeyond(b.cfg.Size - used - size)
+	d.emptyTails.removeBeyond(unused - size)
 	write := func() error { return d.writeBlocks(queues, sets) }
-	if d.moving {
-		if err := d.move(size, write); err != nil {
-			return d.refuseMove(err)
+	if from == fromBuffer {
+		if err := d.room.move(size, write); err != nil {
+			return d.report.refuseMove(err)
 		}
 		return nil
 	}
-	err := d.takeRoom(size)
+	err := d.room.take(size)
 	if err == nil {
 		err = write()
 	}
@@ -80,7 +26,7 @@ func (b *Buffer) stage(queues []*Backlog, sets []message.Set) error {
 		d.space.ranOut()
 	}
 	if err != nil {
-		d.refuse(err)
+		d.report.refuse(err)
 		return err
 	}
 	d.space.topUpReserve()
@@ -112,10 +58,10 @@ func (d *directory) writeBlocks(queues []*Backlog, sets []message.Set) error {
 		if err := stageEach(queues, sets); err != nil {
 			return err
 		}
-		return d.syncWritten()
+		return d.syncer.syncWritten()
 	})
 	if err != nil {
-		d.releaseWritten()
+		d.syncer.releaseWritten()
 		for _, q := range queues {
 			q.store.abort()
 		}

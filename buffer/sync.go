@@ -15,25 +15,33 @@ const (
 	parallelSyncs  = 8
 )
 
-// syncWritten makes the blocks that were written durable, and the name of any file that was made for them.
-// The caller holds putMu.
-func (d *directory) syncWritten() error {
-	defer d.releaseWritten()
-	if !d.sync {
-		return nil
-	}
-	if err := syncAll(d.unsynced); err != nil {
-		return err
-	}
-	return d.syncNames()
+// syncer makes writes durable. It is guarded by Buffer.putMu.
+type syncer struct {
+	dir      *directory
+	enabled  bool        // It never changes.
+	unsynced []*openFile // Their last block is written, and not yet synced.
+	created  bool        // A file was made since the directory was last synced.
 }
 
-func (d *directory) releaseWritten() {
-	for _, f := range d.unsynced {
-		d.open.release(f)
+// syncWritten makes the blocks that were written durable, and the name of any file that was made for them.
+// The caller holds putMu.
+func (s *syncer) syncWritten() error {
+	defer s.releaseWritten()
+	if !s.enabled {
+		return nil
 	}
-	clear(d.unsynced)
-	d.unsynced = d.unsynced[:0]
+	if err := syncAll(s.unsynced); err != nil {
+		return err
+	}
+	return s.syncNames()
+}
+
+func (s *syncer) releaseWritten() {
+	for _, f := range s.unsynced {
+		s.dir.open.release(f)
+	}
+	clear(s.unsynced)
+	s.unsynced = s.unsynced[:0]
 }
 
 func syncAll(files []*openFile) error {
@@ -63,22 +71,22 @@ func syncTogether(files []*openFile) error {
 	return group.Wait()
 }
 
-func (d *directory) syncNames() error {
-	if !d.created {
+func (s *syncer) syncNames() error {
+	if !s.created {
 		return nil
 	}
-	err := d.use(".", os.O_RDONLY, file.Sync)
-	d.created = err != nil
+	err := s.dir.use(".", os.O_RDONLY, file.Sync)
+	s.created = err != nil
 	return err
 }
 
 // writeDurably adds data to a file that has this size, or none of it. It makes the file if need be.
-func (d *directory) writeDurably(name string, size int64, data []byte) error {
-	d.created = d.created || size == 0
-	return d.use(name, os.O_WRONLY|os.O_CREATE, func(f file) error {
+func (s *syncer) writeDurably(name string, size int64, data []byte) error {
+	s.created = s.created || size == 0
+	return s.dir.use(name, os.O_WRONLY|os.O_CREATE, func(f file) error {
 		err := f.writeAt(size, data)
-		if err == nil && d.sync {
-			err = errors.Join(f.syncData(), d.syncNames())
+		if err == nil && s.enabled {
+			err = errors.Join(f.syncData(), s.syncNames())
 		}
 		if err != nil {
 			_ = f.Truncate(size) // At worst a torn line stays.

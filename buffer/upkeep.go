@@ -12,46 +12,60 @@ const (
 	// upkeepPerSegment spaces the runs out for a huge backlog, whose counts take a while to write.
 	upkeepPerSegment = time.Millisecond
 
-	// idleAfter is how long a spare segment or an open file may go unused.
+	// idleAfter is how long an empty tail or an open file may go unused.
 	idleAfter = 3 * time.Second
 )
 
-// keepUp runs on a timer, and does the work on a directory that Put should not pay for.
-func (b *Buffer) keepUp() {
+// upkeep runs on a timer, and does the work on a directory that Offer should not pay for.
+type upkeep struct {
+	buffer *Buffer
+	timer  *time.Timer
+}
+
+// startUpkeep schedules the first run. The caller holds putMu.
+func startUpkeep(b *Buffer) *upkeep {
+	u := &upkeep{buffer: b}
+	u.timer = time.AfterFunc(busyUpkeep, u.run)
+	return u
+}
+
+func (u *upkeep) run() {
+	b := u.buffer
 	b.putMu.Lock()
 	defer b.putMu.Unlock()
 	d := b.disk
 	if d.closed {
 		return
 	}
-	if err := guarded(b.tidy); err != nil {
-		d.refuse(err)
+	if err := guarded(u.tidy); err != nil {
+		d.report.refuse(err)
 	}
-	d.upkeep.Reset(d.untilUpkeep())
+	u.timer.Reset(u.interval())
 }
 
-func (b *Buffer) tidy() error {
-	d := b.disk
+func (u *upkeep) tidy() error {
+	b, d := u.buffer, u.buffer.disk
 	cutoff := time.Now().Add(-idleAfter)
-	d.removeSpares(cutoff)
+	d.emptyTails.removeOlderThan(cutoff)
 	d.open.evict(func(f *openFile) bool { return f.usedAt.Before(cutoff) })
 	d.retryDeletions()
-	err := d.reclaim()
-	if d.replaced {
-		d.replaced = false
-		b.writeOffRemoved()
+	err := d.lock.reclaim()
+	if d.lock.replaced {
+		d.lock.replaced = false
+		u.writeOffRemoved()
 	}
 	if err != nil {
 		return err
 	}
-	d.saveCounts()
+	d.counts.save()
 	if records, _ := b.Pending(); records > 0 {
 		d.space.topUpReserve()
 	}
 	return nil
 }
 
-func (d *directory) untilUpkeep() time.Duration {
+func (u *upkeep) interval() time.Duration {
+	d := u.buffer.disk
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if len(d.live) == 0 {
@@ -60,28 +74,17 @@ func (d *directory) untilUpkeep() time.Duration {
 	return max(busyUpkeep, time.Duration(len(d.live))*upkeepPerSegment)
 }
 
-func (b *Buffer) writeOffRemoved() {
+func (u *upkeep) writeOffRemoved() {
+	b := u.buffer
 	b.mu.Lock()
 	queues := slices.Collect(maps.Values(b.backlogs))
 	b.mu.Unlock()
 	for _, q := range queues {
 		if log, ok := q.store.(*diskLog); ok {
 			for _, lost := range log.writeOffRemoved() {
-				b.disk.reportRemoved(q.Topic)
+				b.disk.report.removed(q.Topic)
 				q.writeOff(lost)
 			}
 		}
 	}
-}
-
-// retryDeletions deletes the settled segments that could not be deleted before, so that a restart does not send them.
-func (d *directory) retryDeletions() {
-	d.mu.Lock()
-	segments := d.undeleted
-	d.undeleted = nil
-	d.mu.Unlock()
-	segments = slices.DeleteFunc(segments, func(s *segment) bool { return d.unlink(s) == nil })
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.undeleted = append(d.undeleted, segments...)
 }

@@ -43,7 +43,7 @@ func benchmarkBatches(b *testing.B, given keys, generate workload.Generator) {
 	set, size := format.New(s.Format).Format("tag", workload.New(1, generate).Chunk(0, records)).Sets[0], 0
 	for b.Loop() {
 		fresh := message.Set{Topic: set.Topic, Count: set.Count, Data: append(bytepool.Get(len(set.Data)), set.Data...)}
-		_, err := buf.Put([]message.Set{fresh}, time.Now(), false)
+		_, err := buf.Offer([]message.Set{fresh}, time.Now(), nil)
 		rig.Check(b, err)
 		size = writer.Drain()
 	}

@@ -44,7 +44,7 @@ func testIdleTopic(t *testing.T, spent bool) {
 	buf, _ := buffer.Open(buffer.Config{Size: 1000}, stats.NewLedger(1), logs.New(0, nil)) // memory cannot fail
 	set := message.Set{Topic: "logs"}
 	set.Add(&message.Message{})
-	if _, err := buf.Put([]message.Set{set}, time.Now(), false); err != nil {
+	if _, err := buf.Offer([]message.Set{set}, time.Now(), nil); err != nil {
 		t.Fatal(err)
 	}
 	w := &Writer{buffer: buf, topics: map[string]*topic{}, now: time.Now(), producers: producers{newest: &producer{}}}

@@ -36,7 +36,7 @@ func fill(t *testing.T, blocks, records, size int) string {
 		for range records {
 			set.Add(&m)
 		}
-		_, err := backlog.Put([]message.Set{set}, time.Now(), false)
+		_, err := backlog.Offer([]message.Set{set}, time.Now(), nil)
 		rig.Check(t, err)
 	}
 	rig.Check(t, backlog.Close())

@@ -98,8 +98,8 @@ func surveySegment(files fileSystem, dir string, s *segment, reader *segmentRead
 	})
 }
 
-// recover hands adopt each segment that still has records, and deletes the others.
-func (d *directory) recover(adopt func(*segment)) error {
+// loadBacklog hands adopt each segment that still has records, and deletes the others.
+func (d *directory) loadBacklog(adopt func(*segment)) error {
 	d.space.findReserve()
 	gone, err := survey(d.files, d.path, func(s surveyed) {
 		d.lastNumber = s.number
@@ -122,8 +122,8 @@ func (d *directory) recover(adopt func(*segment)) error {
 		d.log.Warnf("files that held %d records at the last stop are gone from buffer_dir. "+
 			"Unless an older release has sent them since, those records are lost", gone)
 	}
-	if d.lock != nil {
-		d.saveCounts() // The next start must not count the same losses again.
+	if d.lock.held() {
+		d.counts.save() // The next start must not count the same losses again.
 		if len(d.live) > 0 {
 			d.space.topUpReserve()
 		}
@@ -135,7 +135,7 @@ func (d *directory) reportDamage(s surveyed) {
 	setAside := false
 	for _, g := range s.unreadable {
 		if !g.torn {
-			d.setAside(s.segment, g)
+			d.quarantine.setAside(s.segment, g)
 			setAside = true
 		} else if s.lost == 0 {
 			d.log.Infof("%s ends in an unfinished write, and its %d bytes are ignored", s.name(), g.to-g.from)
