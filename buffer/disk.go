@@ -198,7 +198,9 @@ func (l *diskLog) update(block *Block, settled int) (freed int64) {
 			return freed // The held block keeps the truth, at least for this run.
 		}
 	}
-	if block.taken == 0 && !block.loaded {
+	// Only the held block knows of records that were put back into a gap, and the next read must write them off.
+	_, inGap := s.gapAt(offset)
+	if block.taken == 0 && !block.loaded && (!inGap || block.pending == 0) {
 		delete(s.held, offset)
 	}
 	return freed

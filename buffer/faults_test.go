@@ -678,3 +678,21 @@ func TestEmptyTailsGoWhenRoomIsShort(t *testing.T) {
 		})
 	}
 }
+
+func TestRecordsPutBackAfterTheirHeaderWasDamaged(t *testing.T) {
+	disk := newTestDisk(t, 0)
+	b := disk.start(Config{})
+	put(t, b, numbered("a", 0, 2))
+	var taken *Block
+	check(t, visit(b, "a", func(block *Block, index, _ int) {
+		block.Take(index)
+		taken = block
+	}))
+	edit(t, segmentsIn(t, disk.dir)[0], func(data []byte) []byte { return append([]byte{0}, data[1:]...) })
+	equal(t, deliver(t, b, "a", nil), "[]")
+	taken.PutBack(0, 2)
+	b.Commit() // The writer does so before it reads again.
+	equal(t, deliver(t, b, "a", nil), "[]")
+	equal(t, total(b, stats.Dropped), 2)
+	equal(t, b.use, usage{})
+}
