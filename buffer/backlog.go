@@ -29,6 +29,8 @@ type store interface {
 	unload(*Block)
 	// update records a block's progress, of which settled records are new.
 	update(block *Block, settled int) (freed int64)
+	// inMemory returns the blocks that are in memory, which include all that have taken records.
+	inMemory() []*Block
 	oldest() time.Time
 	// end returns the position just after the newest block.
 	end() Position
@@ -45,7 +47,7 @@ type Backlog struct {
 	Topic  string
 	buffer *Buffer
 	store  store
-	cursor Position // It belongs to the writer.
+	readAt Position // Reading goes on from here. It belongs to the writer.
 
 	// These are guarded by buffer.mu.
 	use usage
@@ -59,11 +61,10 @@ type Backlog struct {
 	awaited    map[Position]*Receipt
 }
 
-// Next returns the next block that has unsettled records, or nil at the end. The caller takes
-// the records it wants, then calls Unload.
-func (q *Backlog) Next() (*Block, error) {
+// nextBlock returns the next block that has unsettled records, with its data, or nil at the end.
+func (q *Backlog) nextBlock() (*Block, error) {
 	for {
-		block, lost, err := q.store.read(q.cursor)
+		block, lost, err := q.store.read(q.readAt)
 		if lost != nil {
 			q.writeOff(lost)
 			continue
@@ -71,7 +72,7 @@ func (q *Backlog) Next() (*Block, error) {
 		if block == nil {
 			return nil, err
 		}
-		q.cursor, block.backlog, block.loaded = block.next, q, true
+		q.readAt, block.backlog, block.loaded = block.next, q, true
 		q.buffer.mu.Lock()
 		block.receipt = q.awaited[block.Position]
 		q.buffer.mu.Unlock()
@@ -82,11 +83,11 @@ func (q *Backlog) Next() (*Block, error) {
 	}
 }
 
-// Rewind makes Next go back to position, if it is past that.
-func (q *Backlog) Rewind(position Position) { q.cursor = min(q.cursor, position) }
+// rewind makes nextBlock go back to position, if it is past that.
+func (q *Backlog) rewind(position Position) { q.readAt = min(q.readAt, position) }
 
 // Stall says that the topic is failing, so that no flush waits for it until its next delivery.
-// The cause is reported until Recovered is called.
+// The cause is reported until ClearCause is called.
 func (q *Backlog) Stall(cause stats.Reason) {
 	q.buffer.mu.Lock()
 	defer q.buffer.mu.Unlock()
@@ -94,8 +95,8 @@ func (q *Backlog) Stall(cause stats.Reason) {
 	q.stall()
 }
 
-// Recovered says that no failure holds records up any more.
-func (q *Backlog) Recovered() {
+// ClearCause says that no failure holds records up any more.
+func (q *Backlog) ClearCause() {
 	q.buffer.mu.Lock()
 	defer q.buffer.mu.Unlock()
 	q.cause = ""

@@ -26,7 +26,7 @@ func BenchmarkQuietNode(b *testing.B) {
 			for i := range chunk {
 				chunk[i] = numbered(fmt.Sprint("topic-", i), 0, 200/topics)
 			}
-			var arrivals []*Backlog
+			reader := buffer.Reader()
 			start := processCPU(b)
 			for b.Loop() {
 				for i, set := range chunk {
@@ -35,24 +35,26 @@ func BenchmarkQuietNode(b *testing.B) {
 				}
 				_, err := buffer.Offer(sets, time.Now(), nil)
 				check(b, err)
-				arrivals = buffer.Arrivals(arrivals[:0])
-				for _, q := range arrivals {
-					deliverNextBlock(b, q)
+				for _, q := range reader.Arrivals() {
+					deliverNextBlock(b, reader, q)
 				}
-				buffer.Commit()
+				reader.SaveProgress()
 			}
 			b.ReportMetric(float64(processCPU(b)-start)/float64(b.N), "cpu-ns/op")
 		})
 	}
 }
 
-func deliverNextBlock(b *testing.B, q *Backlog) {
-	block, err := q.Next()
+// deliverNextBlock decodes no record, so that the benchmark measures the buffer alone.
+func deliverNextBlock(b *testing.B, reader *Reader, q *Backlog) {
+	var run Run
+	_, err := reader.ReadBlock(q, func(at *Cursor) {
+		run = Run{at.Block, 0, int32(at.Block.Count)}
+		for i := range run.Len() {
+			run.Block.take(i)
+		}
+	})
 	check(b, err)
-	for i := range block.Count {
-		block.Take(i)
-	}
-	block.Unload()
-	q.buffer.Commit() // The writer commits once while the request is on its way.
-	block.Deliver(0, block.Count)
+	reader.SaveProgress() // The writer does so once while the request is on its way.
+	run.Deliver()
 }

@@ -10,22 +10,22 @@ import (
 
 // Block is one chunk's records for one topic. Each record is free, taken by the writer, or settled.
 type Block struct {
-	message.Set // Data is valid from Next until Unload
+	message.Set // Data is valid during ReadBlock. Buffer.KeepsData says whether it stays so.
 	Position    Position
 	Accepted    time.Time
 
-	next    Position // where the block after it starts
+	next    Position // The block after it starts here.
 	backlog *Backlog
 	receipt *Receipt
-	claimed bitmap // taken or settled
+	claimed bitmap // These records are taken or settled.
 	settled bitmap
 	taken   int
-	pending int   // not settled, as of the last Commit
-	spread  int32 // the partition count that its keys were first hashed over; 0 before that
+	pending int   // This many were not settled at the last SaveProgress.
+	spread  int32 // Its keys were first hashed over this many partitions. It is 0 before that.
 
-	// Since the last Commit:
+	// These count from the last SaveProgress.
 	delivered, discarded int
-	diverted             int // of the discarded ones, those that fallback_topic took
+	diverted             int // Of the discarded ones, fallback_topic took this many.
 	failed, dirty        bool
 
 	loaded, damaged bool
@@ -37,8 +37,8 @@ func newBlock(set message.Set, accepted time.Time) *Block {
 	return &Block{Set: set, Accepted: accepted, claimed: maps[:size], settled: maps[size:], pending: set.Count}
 }
 
-// Free reports whether record i is neither taken nor settled.
-func (k *Block) Free(i int) bool { return !k.claimed.has(i) }
+// free reports whether record i is neither taken nor settled.
+func (k *Block) free(i int) bool { return !k.claimed.has(i) }
 
 // Awaited reports whether a flush is waiting for the block, so that it should not linger.
 func (k *Block) Awaited() bool { return k.receipt != nil }
@@ -53,44 +53,10 @@ func (k *Block) Spread(partitions int) int {
 	return int(k.spread)
 }
 
-// Take claims the free record i. It must later be delivered, discarded or put back.
-func (k *Block) Take(i int) {
-	k.claimed[i/8] |= 1 << (i % 8)
-	k.taken++
-}
-
-// PutBack frees n taken records. The writer meets them again once it rewinds to the block.
-func (k *Block) PutBack(first, n int) {
-	for i := first; i < first+n; i++ {
-		k.claimed[i/8] &^= 1 << (i % 8)
-	}
-	k.taken -= n
-	k.touch()
-}
-
-// Deliver settles n taken records that Kafka has acknowledged.
-func (k *Block) Deliver(first, n int) {
-	k.settle(first, n)
-	k.delivered += n
-}
-
-// Divert settles n taken records that another topic has acknowledged; the caller counts them.
-func (k *Block) Divert(first, n int) {
-	k.settle(first, n)
-	k.discarded += n
-	k.diverted += n
-}
-
-// Discard settles a taken record that will not be delivered; the caller counts it.
-// If it is lost against the user's wishes, the chunk's receipt fails.
-func (k *Block) Discard(i int, lost bool) {
-	k.settle(i, 1)
-	k.discarded++
-	k.failed = k.failed || lost
-}
-
 // Forward queues dead letters made from this block's records. The chunk's receipt waits for them too.
-func (k *Block) Forward(letters message.Set) error { return k.backlog.buffer.force(letters, k.receipt) }
+func (k *Block) Forward(letters message.Set) error {
+	return k.backlog.buffer.force(letters, k.receipt)
+}
 
 // Stall says that some of the block's records wait for a failing partition.
 func (k *Block) Stall() {
@@ -99,73 +65,44 @@ func (k *Block) Stall() {
 	}
 }
 
-// Unload gives up the block's data.
-func (k *Block) Unload() {
+func (k *Block) touch() {
+	if !k.dirty {
+		reader := &k.backlog.buffer.reader
+		k.dirty, reader.dirty = true, append(reader.dirty, k)
+	}
+}
+
+func (k *Block) take(i int) {
+	k.claimed[i/8] |= 1 << (i % 8)
+	k.taken++
+}
+
+// unload gives up the block's data.
+func (k *Block) unload() {
 	k.loaded = false
 	k.backlog.store.unload(k)
 	k.touch()
 }
 
-func (k *Block) settle(first, n int) {
-	k.settled.setRange(first, n)
-	k.taken -= n
-	k.touch()
-}
-
-func (k *Block) touch() {
-	if !k.dirty {
-		k.dirty, k.backlog.buffer.dirty = true, append(k.backlog.buffer.dirty, k)
-	}
-}
-
 func (k *Block) discardDamaged() {
 	lost := 0
 	for i := range k.Count {
-		if k.Free(i) {
-			k.Take(i)
-			k.Discard(i, true)
+		if k.free(i) {
+			k.take(i)
+			Run{k, int32(i), 1}.Discard(true)
 			lost++
 		}
 	}
 	k.backlog.buffer.ledger.Add(stats.Dropped, k.Topic, stats.Damaged, lost)
-	k.Unload()
+	k.unload()
 }
 
-// Commit records all progress since the last call: it saves it, frees space and completes receipts.
-func (b *Buffer) Commit() {
-	for i, block := range b.dirty {
-		b.commit(block)
-		b.dirty[i] = nil
-	}
-	b.dirty = b.dirty[:0]
-}
-
-func (b *Buffer) commit(k *Block) {
-	q, delivered, settled := k.backlog, k.delivered, k.delivered+k.discarded
-	acknowledged := delivered + k.diverted
-	k.pending -= settled
-	k.delivered, k.discarded, k.diverted, k.dirty = 0, 0, 0, false
-	freed := q.store.update(k, settled)
-	if settled == 0 {
-		return
-	}
-	if delivered > 0 {
-		b.ledger.Add(stats.Delivered, q.Topic, "", delivered)
-	}
-	if acknowledged > 0 {
-		b.ledger.Observe(time.Since(k.Accepted), acknowledged)
-	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	q.account(-freed, -int64(settled))
-	if acknowledged > 0 {
-		q.stalled, q.wantsProof = false, false
-	}
-	if k.receipt != nil {
-		k.receipt.failed = k.receipt.failed || k.failed
-		if k.pending == 0 {
-			k.receipt.finish(q, k.Position)
-		}
+// putBackAll frees every record that is taken.
+func (k *Block) putBackAll() {
+	if k.taken > 0 {
+		copy(k.claimed, k.settled)
+		k.taken = 0
+		k.touch()
 	}
 }
 

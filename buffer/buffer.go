@@ -6,12 +6,14 @@
 //     put records back and read them again; that is how a stuck partition costs no memory.
 //   - Backlogs are independent: one that is stuck holds only its own space.
 //
-// Any goroutine may call Offer. Backlogs and blocks belong to one goroutine, the writer's.
+// Any goroutine may call Offer. Records leave through the Reader, which belongs to one goroutine, the writer's.
 // docs/disk-format.md describes the files.
 package buffer
 
 import (
 	"errors"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -42,7 +44,7 @@ type Buffer struct {
 	disk   *directory // It is nil for a buffer in memory.
 	wake   chan struct{}
 	putMu  sync.Mutex // It is held while a chunk is written, so that mu need not be.
-	dirty  []*Block   // the writer's: blocks changed since its last Commit
+	reader Reader
 
 	mu       sync.Mutex
 	backlogs map[string]*Backlog
@@ -68,6 +70,7 @@ func open(cfg Config, files fileSystem, ledger *stats.Ledger, log *logs.Logger) 
 		cfg: cfg, ledger: ledger, log: log, wake: make(chan struct{}, 1),
 		backlogs: map[string]*Backlog{}, watched: map[*Receipt]struct{}{},
 	}
+	b.reader.buffer = b
 	if cfg.Dir == "" {
 		return b, nil
 	}
@@ -81,7 +84,7 @@ func open(cfg Config, files fileSystem, ledger *stats.Ledger, log *logs.Logger) 
 // Durable reports whether accepted records survive the process.
 func (b *Buffer) Durable() bool { return b.disk != nil }
 
-// KeepsData reports whether a block's data stays in place after Unload, until all its records are settled.
+// KeepsData reports whether a block's data stays in place after ReadBlock, until all its records are settled.
 func (b *Buffer) KeepsData() bool { return b.disk == nil }
 
 // backlog returns a topic's backlog, adding it if need be. The caller holds mu.
@@ -101,21 +104,14 @@ func (b *Buffer) Backlog(topic string) *Backlog {
 	return b.backlog(topic)
 }
 
-// Wake receives when Arrivals has something.
-func (b *Buffer) Wake() <-chan struct{} { return b.wake }
-
-// Arrivals appends the backlogs that have gained blocks since the last call.
-func (b *Buffer) Arrivals(dst []*Backlog) []*Backlog {
+func (b *Buffer) allBacklogs() []*Backlog {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for _, q := range b.arrivals {
-		q.announced = false
-	}
-	dst = append(dst, b.arrivals...)
-	clear(b.arrivals)
-	b.arrivals = b.arrivals[:0]
-	return dst
+	return slices.Collect(maps.Values(b.backlogs))
 }
+
+// Reader returns the buffer's one reader. Once its user has closed it, another may use it.
+func (b *Buffer) Reader() *Reader { return &b.reader }
 
 // State is the buffer's use at one moment.
 type State struct {
@@ -160,7 +156,7 @@ func (b *Buffer) Watched() int {
 // Close releases the buffer, once the writer has stopped.
 // What a memory buffer still holds is counted as dropped.
 func (b *Buffer) Close() error {
-	b.Commit()
+	b.reader.SaveProgress()
 	b.putMu.Lock()
 	defer b.putMu.Unlock()
 	b.mu.Lock()

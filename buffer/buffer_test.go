@@ -89,11 +89,10 @@ func TestReceipts(t *testing.T) {
 		expect(both, Safe, 0)
 
 		lossy := put(t, b, numbered("a", 2, 4))
-		check(t, visit(b, "a", func(block *Block, index, n int) {
+		check(t, visit(b, "a", func(at *Cursor, n int) {
 			if n == 2 {
-				block.Take(index)
-				block.Discard(index, true)
-				check(t, block.Forward(numbered("dead", 2, 3)))
+				at.Take().Discard(true)
+				check(t, at.Block.Forward(numbered("dead", 2, 3)))
 			}
 		}))
 		deliver(t, b, "a", nil)
@@ -106,7 +105,7 @@ func TestReceipts(t *testing.T) {
 func TestIdleBacklogIsReleased(t *testing.T) {
 	b := mustOpen(t, Config{})
 	put(t, b, numbered("a", 0, 1))
-	q := b.Arrivals(nil)[0]
+	q := b.Reader().Arrivals()[0]
 	if q.Release() {
 		t.Fatal("got a release with a record pending, want none")
 	}

@@ -253,3 +253,14 @@ func (l *diskLog) end() Position {
 	defer l.dir.mu.Unlock()
 	return l.endsAt
 }
+
+func (l *diskLog) inMemory() (blocks []*Block) {
+	l.dir.mu.Lock()
+	defer l.dir.mu.Unlock()
+	for _, s := range l.segments {
+		for _, held := range s.held {
+			blocks = append(blocks, held.Block)
+		}
+	}
+	return blocks
+}

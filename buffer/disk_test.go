@@ -36,7 +36,7 @@ func edit(t testing.TB, path string, change func([]byte) []byte) {
 
 // forgetCached makes the next read of a topic open its files by name.
 func forgetCached(t testing.TB, b *Buffer, topic string) {
-	check(t, visit(b, topic, func(*Block, int, int) {}))
+	check(t, visit(b, topic, func(*Cursor, int) {}))
 	b.disk.open.evict(func(*openFile) bool { return true })
 }
 
@@ -180,13 +180,11 @@ func TestVersion1Opens(t *testing.T) {
 	check(t, err)
 	var got strings.Builder
 	for _, topic := range []string{"logs", "audit"} {
-		check(t, visit(b, topic, func(block *Block, index, _ int) {
+		check(t, visit(b, topic, func(at *Cursor, _ int) {
 			var m message.Message
-			for i, rest := 0, block.Data; i <= index; i++ {
-				rest = m.Decode(rest)
-			}
+			m.Decode(at.current)
 			fmt.Fprintf(&got, "%s %q %q %q %q %d %d %d %d\n",
-				topic, m.Value, m.Key, m.HashKey, m.Headers.Data, m.Time, m.Partition, m.Flags, block.spread)
+				topic, m.Value, m.Key, m.HashKey, m.Headers.Data, m.Time, m.Partition, m.Flags, at.Block.spread)
 		}))
 	}
 	equal(t, got.String(), `logs "{\"n\":1}" "key" "hash" "\x02h\x02v" 1781026402592 3 1 12

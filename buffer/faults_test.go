@@ -224,26 +224,23 @@ func putUntilRefused(b *Buffer) (records int) {
 // wanted picks, and delivers the others.
 func moveEach(t *testing.T, b *Buffer, wanted func(n int) bool, move func(*Block, message.Set) error) error {
 	for n := 0; ; {
-		block, err := b.backlogs["a"].Next()
+		var run Run
+		found, err := b.reader.ReadBlock(b.backlogs["a"], func(at *Cursor) { run = takeRest(at) })
 		check(t, err)
-		if block == nil {
+		if !found {
 			return nil
 		}
-		block.Unload()
 		moved := message.Set{Topic: "b"}
-		for end := n + block.Count; n < end; n++ {
+		for end := n + run.Len(); n < end; n++ {
 			if wanted(n) {
 				moved.Data, moved.Count = append(moved.Data, numbered("b", n, n+1).Data...), moved.Count+1
 			}
 		}
-		if err := move(block, moved); err != nil {
+		if err := move(run.Block, moved); err != nil {
 			return err
 		}
-		for i := range block.Count {
-			block.Take(i)
-		}
-		block.Deliver(0, block.Count)
-		b.Commit()
+		run.Deliver()
+		b.reader.SaveProgress()
 	}
 }
 
@@ -370,16 +367,12 @@ func TestRecordsPutBackAfterTheirFileWent(t *testing.T) {
 	disk := newTestDisk(t, 0)
 	b := disk.start(Config{})
 	put(t, b, numbered("a", 0, 2))
-	var taken *Block
-	check(t, visit(b, "a", func(block *Block, index, _ int) {
-		block.Take(index)
-		taken = block
-	}))
+	taken := takeAll(t, b, "a")
 	forgetCached(t, b, "a")
 	check(t, os.Remove(segmentsIn(t, disk.dir)[0]))
 	equal(t, deliver(t, b, "a", nil), "[]")
-	taken.Deliver(0, 1)
-	taken.PutBack(1, 1)
+	taken[0].Deliver()
+	taken[1].PutBack()
 	equal(t, deliver(t, b, "a", nil), "[]")
 	equal(t, total(b, stats.Dropped), 1)
 	equal(t, b.use, usage{})
@@ -447,7 +440,7 @@ func TestAcceptedNeverDecreasesInABacklog(t *testing.T) {
 		b := mustOpen(t, cfg)
 		put(t, b, numbered("a", 1, 2))
 		var times []int64
-		check(t, visit(b, "a", func(block *Block, _, _ int) { times = append(times, block.Accepted.UnixNano()) }))
+		check(t, visit(b, "a", func(at *Cursor, _ int) { times = append(times, at.Block.Accepted.UnixNano()) }))
 		atLeast(t, "the first time", times[0], before.UnixNano())
 		equal(t, times[1], times[0])
 
@@ -683,15 +676,12 @@ func TestRecordsPutBackAfterTheirHeaderWasDamaged(t *testing.T) {
 	disk := newTestDisk(t, 0)
 	b := disk.start(Config{})
 	put(t, b, numbered("a", 0, 2))
-	var taken *Block
-	check(t, visit(b, "a", func(block *Block, index, _ int) {
-		block.Take(index)
-		taken = block
-	}))
+	taken := takeAll(t, b, "a")
 	edit(t, segmentsIn(t, disk.dir)[0], func(data []byte) []byte { return append([]byte{0}, data[1:]...) })
 	equal(t, deliver(t, b, "a", nil), "[]")
-	taken.PutBack(0, 2)
-	b.Commit() // The writer does so before it reads again.
+	taken[0].PutBack()
+	taken[1].PutBack()
+	b.reader.SaveProgress() // The writer does so before it reads again.
 	equal(t, deliver(t, b, "a", nil), "[]")
 	equal(t, total(b, stats.Dropped), 2)
 	equal(t, b.use, usage{})

@@ -3,6 +3,7 @@ package buffer
 import (
 	"errors"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 	"testing"
@@ -66,37 +67,55 @@ func put(t testing.TB, b *Buffer, sets ...message.Set) *Receipt {
 	return receipt
 }
 
-// visit reads a backlog from its start, and calls each with every free record.
-func visit(b *Buffer, topic string, each func(block *Block, index, n int)) error {
+// visit reads a backlog from its start, and calls each with a cursor at every free record, and with its number.
+func visit(b *Buffer, topic string, each func(at *Cursor, n int)) error {
 	q := b.backlogs[topic]
 	if q == nil {
 		return nil
 	}
-	defer b.Commit()
-	for q.Rewind(0); ; {
-		block, err := q.Next()
-		if block == nil {
+	defer b.reader.SaveProgress()
+	q.rewind(0)
+	for {
+		found, err := b.reader.ReadBlock(q, func(at *Cursor) {
+			for m := new(message.Message); at.Next(m); {
+				each(at, numberOf(m.Value))
+			}
+		})
+		if !found {
 			return err
 		}
-		index := 0
-		for m := range block.All {
-			if n, _ := strconv.Atoi(strings.TrimSpace(string(m.Value))); block.Free(index) {
-				each(block, index, n)
-			}
-			index++
-		}
-		block.Unload()
 	}
+}
+
+func numberOf(value []byte) int {
+	n, _ := strconv.Atoi(strings.TrimSpace(string(value)))
+	return n
+}
+
+// takeAll takes a topic's free records, each as a run of its own.
+func takeAll(t testing.TB, b *Buffer, topic string) (taken []Run) {
+	t.Helper()
+	check(t, visit(b, topic, func(at *Cursor, _ int) { taken = append(taken, at.Take()) }))
+	return taken
+}
+
+// takeRest takes what is left of a block whose records are all free and alike.
+func takeRest(at *Cursor) Run {
+	at.Next(new(message.Message))
+	run := at.Take()
+	for more := true; more; {
+		_, more = at.TakeAlike(&run, math.MaxInt)
+	}
+	return run
 }
 
 // deliver settles the records that wanted picks, or all if it is nil, and returns their numbers.
 func deliver(t testing.TB, b *Buffer, topic string, wanted func(n int) bool) string {
 	t.Helper()
 	var numbers []int
-	check(t, visit(b, topic, func(block *Block, index, n int) {
+	check(t, visit(b, topic, func(at *Cursor, n int) {
 		if wanted == nil || wanted(n) {
-			block.Take(index)
-			block.Deliver(index, 1)
+			at.Take().Deliver()
 			numbers = append(numbers, n)
 		}
 	}))

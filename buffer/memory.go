@@ -85,3 +85,9 @@ func (l *memoryLog) end() Position {
 	defer l.mu.Unlock()
 	return l.last + 1
 }
+
+func (l *memoryLog) inMemory() []*Block {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Clone(l.blocks)
+}

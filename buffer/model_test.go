@@ -94,8 +94,8 @@ type model struct {
 }
 
 type takenRecord struct {
-	block    *Block
-	index, n int
+	Run
+	n int
 }
 
 var modelTopics = []string{"a", "b", "c"}
@@ -111,9 +111,12 @@ func (m *model) put() {
 		}
 		sets = append(sets, set)
 	}
-	_, err := m.buffer.Offer(sets, time.Now(), nil)
+	leftOut, err := m.buffer.Offer(sets, time.Now(), nil)
+	if (err != nil) != (len(leftOut) > 0) {
+		m.t.Fatalf("got %d sets left out and error %v, want both or neither", len(leftOut), err)
+	}
 	for topic, numbers := range added {
-		if err == nil {
+		if !slices.ContainsFunc(leftOut, func(set message.Set) bool { return set.Topic == topic }) {
 			m.pending[topic] = append(m.pending[topic], numbers...)
 			continue
 		}
@@ -129,11 +132,10 @@ func (m *model) take(topic string, oneIn int) {
 		return slices.ContainsFunc(m.taken, func(r takenRecord) bool { return r.n == n })
 	})
 	var got []int
-	err := visit(m.buffer, topic, func(block *Block, index, n int) {
+	err := visit(m.buffer, topic, func(at *Cursor, n int) {
 		got = append(got, n)
 		if m.random.IntN(oneIn) == 0 {
-			block.Take(index)
-			m.taken = append(m.taken, takenRecord{block, index, n})
+			m.taken = append(m.taken, takenRecord{at.Take(), n})
 		}
 	})
 	if err != nil && m.files.odds > 0 {
@@ -146,20 +148,21 @@ func (m *model) take(topic string, oneIn int) {
 func (m *model) settle(putBackOneIn int) {
 	for _, r := range m.taken {
 		if m.random.IntN(putBackOneIn) == 0 {
-			r.block.PutBack(r.index, 1)
+			r.PutBack()
 			continue
 		}
-		r.block.Deliver(r.index, 1)
-		m.pending[r.block.Topic] = slices.DeleteFunc(m.pending[r.block.Topic], func(n int) bool { return n == r.n })
+		r.Deliver()
+		m.pending[r.Block.Topic] = slices.DeleteFunc(m.pending[r.Block.Topic], func(n int) bool { return n == r.n })
 		m.doubtful[r.n] = false
 		if m.files.odds > 0 { // A half-written progress area forgets the whole block's.
-			for n := r.n - r.index; n < r.n-r.index+r.block.Count; n++ {
+			blockStart := r.n - int(r.first)
+			for n := blockStart; n < blockStart+r.Block.Count; n++ {
 				m.doubtful[n] = true
 			}
 		}
 	}
 	m.taken = nil
-	m.buffer.Commit()
+	m.buffer.reader.SaveProgress()
 }
 
 // reopen may first cut a segment at any byte, which loses the blocks from there on and nothing else.
@@ -182,7 +185,7 @@ func (m *model) reopen(cut bool) {
 	equal(m.t, total(m.buffer, stats.Dropped), m.lost)
 	for _, topic := range modelTopics {
 		var found []int
-		check(m.t, visit(m.buffer, topic, func(_ *Block, _, n int) { found = append(found, n) }))
+		check(m.t, visit(m.buffer, topic, func(_ *Cursor, n int) { found = append(found, n) }))
 		expected := slices.DeleteFunc(slices.Clone(found), func(n int) bool {
 			return m.doubtful[n] && !slices.Contains(m.pending[topic], n)
 		})
@@ -194,7 +197,8 @@ func (m *model) reopen(cut bool) {
 // forgetBeyond takes out the records of the blocks that end past size in the named segment.
 func (m *model) forgetBeyond(name string, size int64) {
 	for _, topic := range modelTopics {
-		check(m.t, visit(m.buffer, topic, func(block *Block, _, n int) {
+		check(m.t, visit(m.buffer, topic, func(at *Cursor, n int) {
+			block := at.Block
 			log, _ := block.backlog.store.(*diskLog)
 			if s, _, _ := log.find(block.Position); s.name() == name && s.offset(block.next) > size {
 				m.pending[topic] = slices.DeleteFunc(m.pending[topic], func(other int) bool { return other == n })
@@ -216,6 +220,9 @@ func (m *model) step() {
 		m.put()
 	case choice < 12:
 		m.take(modelTopics[m.random.IntN(len(modelTopics))], 1+m.random.IntN(3))
+	case choice == 12:
+		m.buffer.Reader().Close()
+		m.taken = nil
 	case choice < 16:
 		m.settle(1 + m.random.IntN(50))
 	case choice < 18:

@@ -1,10 +1,6 @@
 package buffer
 
-import (
-	"maps"
-	"slices"
-	"time"
-)
+import "time"
 
 const (
 	// Upkeep runs often only while there is a backlog, since each run wakes a process that is otherwise idle.
@@ -76,10 +72,7 @@ func (u *upkeep) interval() time.Duration {
 
 func (u *upkeep) writeOffRemoved() {
 	b := u.buffer
-	b.mu.Lock()
-	queues := slices.Collect(maps.Values(b.backlogs))
-	b.mu.Unlock()
-	for _, q := range queues {
+	for _, q := range b.allBacklogs() {
 		if log, ok := q.store.(*diskLog); ok {
 			for _, lost := range log.writeOffRemoved() {
 				b.disk.report.removed(q.Topic)

@@ -18,14 +18,17 @@ import (
 
 type keys = rig.Keys
 
-// BenchmarkBatches times the way from the buffer to a finished batch. A codec's own cost is its figure less that of none.
+// BenchmarkBatches times the way from the buffer to a finished batch.
+// A codec's own cost is its figure less that of none.
 func BenchmarkBatches(b *testing.B) {
 	for _, codec := range []string{"none", "snappy", "lz4", "zstd", "gzip"} {
 		for _, input := range []struct {
 			name     string
 			generate workload.Generator
 		}{{"kubernetes", workload.Kubernetes}, {"plain", workload.PlainLine}, {"nested", workload.NestedJSON}} {
-			b.Run(codec+"/"+input.name, func(b *testing.B) { benchmarkBatches(b, keys{"compression": codec}, input.generate) })
+			b.Run(codec+"/"+input.name, func(b *testing.B) {
+				benchmarkBatches(b, keys{"compression": codec}, input.generate)
+			})
 		}
 	}
 	b.Run("none/keyed", func(b *testing.B) { benchmarkBatches(b, keys{"key_field": "trace_id"}, workload.NestedJSON) })

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"kafka_go/internal/message"
+	"kafka_go/kafka/recordbatch"
 	"kafka_go/kafka/transport"
 )
 
@@ -28,14 +29,14 @@ type Config struct {
 
 	Hash        Hash
 	Partitioner Partitioner
-	GroupEvents int // 0 for a batch at a time
+	GroupEvents int // Zero means a batch at a time.
 
-	Acks       int16 // AllReplicas, 1 or 0
+	Acks       int16 // It is AllReplicas, 1 or 0.
 	Idempotent bool
 	// NeedsIdempotence is set if the user asked for it, so that a topic that refuses it is waited for.
 	NeedsIdempotence bool
-	Codec            Codec
-	CompressionLevel int // 0 for the codec's default
+	Codec            recordbatch.Codec
+	CompressionLevel int // Zero means the codec's default.
 	BatchRecords     int
 	BatchBytes       int
 	Linger           time.Duration
@@ -44,7 +45,7 @@ type Config struct {
 	// Shrink turns a message that is too large into ones whose Size is at most limit, or nil if it
 	// cannot. Without it, such a message is dropped.
 	Shrink          func(m *message.Message, limit int) []message.Message
-	MaxAttempts     int // 0 for no limit
+	MaxAttempts     int // Zero means no limit.
 	DeadLetterTopic string
 }
 
@@ -52,4 +53,6 @@ type Config struct {
 const AllReplicas = -1
 
 // NewDialer returns a dialer for the cluster.
-func (c *Config) NewDialer() *transport.Dialer { return transport.NewDialer(c.Access, c.Codec == Zstd) }
+func (c *Config) NewDialer() *transport.Dialer {
+	return transport.NewDialer(c.Access, c.Codec == recordbatch.Zstd)
+}

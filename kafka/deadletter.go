@@ -8,43 +8,48 @@ import (
 	"kafka_go/kafka/diagnosis"
 )
 
-// deadLetters gathers the refused records of one block, so that storing them takes one write.
+// deadLetters stores the records that can never be delivered.
 type deadLetters struct {
-	block   *buffer.Block
-	toTopic bool // or else to the file
-	set     message.Set
-	records []refusedRecord
+	*shared
+	topics  *topicSet
+	pending letterGroup
 }
 
-type refusedRecord struct {
-	index  int
+// letterGroup gathers the dead letters of one block, so that storing them takes one write.
+type letterGroup struct {
+	block   *buffer.Block // It is nil if there are none.
+	toTopic bool          // Otherwise they go to the file.
+	set     message.Set
+	records []deadRecord
+}
+
+type deadRecord struct {
+	buffer.Run
 	reason stats.Reason
 }
 
-// keepsDeadLetters reports whether there is anywhere to put them.
-func (w *Writer) keepsDeadLetters() bool { return w.cfg.DeadLetterTopic != "" || w.buffer.Durable() }
-
-// deadLetter disposes of a taken record that can never be delivered: to dead_letter_topic, else
-// to the file in buffer_dir, else nowhere, which fails its chunk.
-func (w *Writer) deadLetter(from origin, m *message.Message, reason stats.Reason, detail string) {
-	name := from.block.Topic
+// add disposes of a record: to dead_letter_topic, else to the file in buffer_dir, else nowhere, which fails its chunk.
+func (d *deadLetters) add(record buffer.Run, m *message.Message, reason stats.Reason, detail string) {
+	name := record.Block.Topic
 	again := m.Flags&message.DeadLetter != 0
-	toTopic := w.cfg.DeadLetterTopic != "" && !again
+	toTopic := d.cfg.DeadLetterTopic != "" && !again
 	switch {
 	case toTopic:
-		w.log.Warnf("a record for topic %s goes to dead_letter_topic (%s): %s", name, reason, detail)
-	case w.buffer.Durable():
-		w.log.Warnf("a record for topic %s goes to %s in buffer_dir (%s): %s", name, buffer.DeadLetterFile, reason, detail)
+		d.log.Warnf("a record for topic %s goes to dead_letter_topic (%s): %s", name, reason, detail)
+	case d.buffer.Durable():
+		d.log.Warnf("a record for topic %s goes to %s in buffer_dir (%s): %s",
+			name, buffer.DeadLetterFile, reason, detail)
 	default:
-		w.log.Errorf("a record for topic %s is lost (%s): %s. Set dead_letter_topic or buffer_dir to keep such records", name, reason, detail)
-		w.ledger.Add(stats.Dropped, name, reason, 1)
-		from.block.Discard(from.index, true)
+		d.log.Errorf("a record for topic %s is lost (%s): %s. Set dead_letter_topic or buffer_dir to keep such records",
+			name, reason, detail)
+		d.ledger.Add(stats.Dropped, name, reason, 1)
+		record.Discard(true)
 		return
 	}
-	letters := &w.letters
-	if letters.block != from.block || letters.toTopic != toTopic {
-		w.flushDeadLetters()
-		letters.block, letters.toTopic = from.block, toTopic
+	group := &d.pending
+	if group.block != record.Block || group.toTopic != toTopic {
+		d.flush()
+		group.block, group.toTopic = record.Block, toTopic
 	}
 	// It loses its time and partition, either of which may be why it was refused.
 	letter := message.Message{
@@ -55,36 +60,38 @@ func (w *Writer) deadLetter(from origin, m *message.Message, reason stats.Reason
 		letter.Headers = m.Headers.With(message.HeaderDeadLetterReason, string(reason)).
 			With(message.HeaderDeadLetterDetail, detail).With(message.HeaderDeadLetterTopic, name)
 	}
-	letters.set.Add(&letter)
-	letters.records = append(letters.records, refusedRecord{from.index, reason})
+	group.set.Add(&letter)
+	group.records = append(group.records, deadRecord{record, reason})
 }
 
-// flushDeadLetters stores the gathered letters, and only then settles their records.
-func (w *Writer) flushDeadLetters() {
-	letters := w.letters
-	if letters.block == nil {
+// flush stores the gathered letters, and only then settles their records.
+func (d *deadLetters) flush() {
+	if d.pending.block == nil {
 		return
 	}
-	w.letters = deadLetters{}
-	var err error
-	if letters.toTopic {
-		letters.set.Topic = w.cfg.DeadLetterTopic
-		err = letters.block.Forward(letters.set)
-	} else {
-		err = w.buffer.KeepDeadLetters(&letters.set)
-		bytepool.Put(letters.set.Data)
-	}
-	if err != nil {
-		w.report(w.sourceOf(letters.block), &diagnosis.Problem{
-			Cause: diagnosis.CauseDisk, Topic: letters.block.Topic, What: "its dead letters cannot be stored: " + err.Error(),
+	group := d.pending
+	d.pending = letterGroup{}
+	if err := d.store(&group); err != nil {
+		source := d.topics.sourceOf(group.block)
+		source.report(&diagnosis.Problem{
+			Cause: diagnosis.CauseDisk, Topic: source.name, What: "its dead letters cannot be stored: " + err.Error(),
 		})
-	}
-	for _, r := range letters.records {
-		if err != nil {
-			w.suspect(origin{letters.block, r.index})
-			continue
+		for _, record := range group.records {
+			source.postpone(record.Run)
 		}
-		w.ledger.Add(stats.DeadLettered, letters.block.Topic, r.reason, 1)
-		letters.block.Discard(r.index, false)
+		return
 	}
+	for _, record := range group.records {
+		d.ledger.Add(stats.DeadLettered, group.block.Topic, record.reason, 1)
+		record.Discard(false)
+	}
+}
+
+func (d *deadLetters) store(group *letterGroup) error {
+	if group.toTopic {
+		group.set.Topic = d.cfg.DeadLetterTopic
+		return group.block.Forward(group.set)
+	}
+	defer bytepool.Put(group.set.Data)
+	return d.buffer.KeepDeadLetters(&group.set)
 }

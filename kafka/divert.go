@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"kafka_go/buffer"
 	"kafka_go/internal/message"
 	"kafka_go/internal/stats"
 	"kafka_go/kafka/diagnosis"
@@ -19,75 +20,83 @@ type absence struct {
 	seenAt time.Time
 }
 
-func (w *Writer) divertible(t *topic) bool {
-	return w.cfg.FallbackTopic != "" && w.cfg.TopicWait >= 0 && !slices.Contains(w.cfg.FixedTopics, t.name)
+var absenceReasons = map[diagnosis.Cause]stats.Reason{
+	diagnosis.CauseMissingTopic:  stats.TopicMissing,
+	diagnosis.CauseAuthorization: stats.TopicDenied,
 }
 
-// noteAbsence follows a topic's failures, and reports whether its records are now being diverted.
-func (w *Writer) noteAbsence(t *topic, cause diagnosis.Cause) (diverting bool) {
-	reason := map[diagnosis.Cause]stats.Reason{diagnosis.CauseMissingTopic: stats.TopicMissing, diagnosis.CauseAuthorization: stats.TopicDenied}[cause]
-	if reason == "" || !w.divertible(t) {
+func (t *topic) divertible() bool {
+	return t.cfg.FallbackTopic != "" && t.cfg.TopicWait >= 0 && !slices.Contains(t.cfg.FixedTopics, t.name)
+}
+
+// noteAbsence follows the topic's failures, and reports whether its records are now being diverted.
+func (t *topic) noteAbsence(cause diagnosis.Cause) (diverting bool) {
+	reason, now := absenceReasons[cause], t.clock.now
+	if reason == "" || !t.divertible() {
 		t.absence = absence{}
 		return false
 	}
 	if t.absence.since.IsZero() {
-		t.absence.since = w.now
+		t.absence.since = now
 	}
-	t.absence.seenAt, t.absenceReason = w.now, reason
-	fallback := w.topicNamed(w.cfg.FallbackTopic)
-	if waitEnds := t.absence.since.Add(w.cfg.TopicWait); w.now.Before(waitEnds) {
+	t.absence.seenAt, t.absenceReason = now, reason
+	fallback := t.set.use(t.cfg.FallbackTopic)
+	if waitEnds := t.absence.since.Add(t.cfg.TopicWait); now.Before(waitEnds) {
 		if waitEnds.Before(t.retryAt) {
 			t.retryAt = waitEnds
 		}
 		return false
 	}
-	w.rewind(t, &t.resumeAt)
+	t.returnTo(&t.untilOpen)
 	for _, p := range t.partitions {
 		if p.inFlight == 0 {
-			p.unstamp()
-			w.putBack(p, 0)
+			p.releaseSequences()
+			p.putBack(0)
 		}
-		w.rewind(t, &p.resumeAt)
+		t.returnTo(&p.untilResumed)
 	}
-	w.activate(t)
-	return fallback.open() && fallback.parked == 0 && !fallback.failing()
+	t.set.markActive(t)
+	fallbackFails := fallback.failures > 0 && fallback.state.stalled()
+	return fallback.open() && fallback.pausedCount == 0 && !fallbackFails
 }
 
 // overdue reports whether the topic has been missing or denied for all of topic_wait.
-func (w *Writer) overdue(t *topic) bool {
-	return t.down && !t.absence.since.IsZero() && t.absence.seenAt.Sub(t.absence.since) >= w.cfg.TopicWait
+func (t *topic) overdue() bool {
+	return t.state.down() && !t.absence.since.IsZero() && t.absence.seenAt.Sub(t.absence.since) >= t.cfg.TopicWait
 }
 
 // diversion returns fallback_topic if t's next block should go there, and otherwise nil.
-func (w *Writer) diversion(t *topic) *topic {
+func (t *topic) diversion() *topic {
 	// Batches that are still on their way to t may come back, and must not be overtaken.
-	if !w.overdue(t) || t.hasBatches() {
+	if !t.overdue() || t.hasBatches() {
 		return nil
 	}
-	fallback := w.topics[w.cfg.FallbackTopic]
+	fallback := t.set.byName[t.cfg.FallbackTopic]
+	if fallback == nil || fallback.pausedCount > 0 || !fallback.takesMore() {
+		return nil
+	}
 	// Whatever has just brought fallback_topic back may have mended t too, so t must have failed since.
-	if fallback == nil || fallback.parked > 0 || !fallback.takesMore() || t.absence.seenAt.Before(fallback.openedAt) {
+	if t.absence.seenAt.Before(fallback.openedAt) {
 		return nil
 	}
 	return fallback
 }
 
-// labelAsDiverted tells a consumer of fallback_topic where the message was meant to go.
-func labelAsDiverted(m *message.Message, from *topic) {
+// labelAsDiverted tells a consumer of fallback_topic that the message was meant for t.
+func (t *topic) labelAsDiverted(m *message.Message) {
 	m.Partition = message.AnyPartition
-	m.Headers = m.Headers.With(message.HeaderFallbackReason, string(from.absenceReason)).
-		With(message.HeaderFallbackTopic, from.name)
+	m.Headers = m.Headers.With(message.HeaderFallbackReason, string(t.absenceReason)).
+		With(message.HeaderFallbackTopic, t.name)
 }
 
-// divertedRunDelivered settles records of source that fallback_topic has acknowledged.
-func (w *Writer) divertedRunDelivered(source *topic, r run) {
-	r.block.Divert(int(r.first), int(r.count))
-	w.ledger.Add(stats.Delivered, w.cfg.FallbackTopic, "", int(r.count))
-	w.ledger.Add(stats.Diverted, source.name, source.absenceReason, int(r.count))
-	if source.stalled {
-		source.stalled = false
-		source.backlog.Recovered()
-		w.log.Warnf("topic %s has been missing or denied for topic_wait, so its records go to %s until it works",
-			source.name, w.cfg.FallbackTopic)
+// settleDiverted settles records of t that fallback_topic has acknowledged.
+func (t *topic) settleDiverted(records buffer.Run) {
+	records.Divert()
+	t.ledger.Add(stats.Delivered, t.cfg.FallbackTopic, "", records.Len())
+	t.ledger.Add(stats.Diverted, t.name, t.absenceReason, records.Len())
+	if t.state.stalled() {
+		t.endStall()
+		t.log.Warnf("topic %s has been missing or denied for topic_wait, so its records go to %s until it works",
+			t.name, t.cfg.FallbackTopic)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"kafka_go/buffer"
 	"kafka_go/internal/logs"
 	"kafka_go/internal/stats"
+	"kafka_go/kafka/recordbatch"
 )
 
 // Offline is a writer with no loop and no broker: what it would send is at once taken as delivered.
@@ -19,21 +20,21 @@ func NewOffline(cfg Config, buf *buffer.Buffer) (Offline, error) {
 // Drain places, compresses and checksums all that the buffer holds, and returns the size of the batches.
 func (o Offline) Drain() (bytes int) {
 	w := o.w
-	w.now = time.Now()
-	w.collectArrivals()
-	for _, t := range w.topics {
-		w.resize(t, 12)
+	w.clock.now = time.Now()
+	w.topics.collectArrivals()
+	for _, t := range w.topics.byName {
+		t.resize(12, &w.cluster.producers)
 	}
-	for w.place() > 0 {
-		for _, p := range w.busy {
+	for w.placer.place() > 0 {
+		for _, p := range w.topics.busy {
 			for len(p.batches) > 0 {
-				b := w.prepare(p)
-				b.stamp(anonymous, noSequence, w.now)
+				b := w.sender.closeNextBatch(p)
+				b.setSequence(recordbatch.NoProducer, recordbatch.NoSequence, w.clock.now)
 				bytes, p.inFlight = bytes+b.WireSize(), 1
-				w.batchDelivered(p, b)
+				w.cluster.responses.batchDelivered(p, b)
 			}
 		}
 	}
-	w.buffer.Commit()
+	w.reader.SaveProgress()
 	return bytes
 }

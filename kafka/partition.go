@@ -1,210 +1,176 @@
 package kafka
 
 import (
-	"math"
 	"slices"
 	"time"
 
 	"kafka_go/buffer"
+	"kafka_go/internal/message"
 	"kafka_go/kafka/diagnosis"
+	"kafka_go/kafka/recordbatch"
 )
 
-const (
-	// A broker forgets a producer whose last batch is old, and then takes any sequence number as the first. A batch
-	// could so overtake one that is refused. Batches are therefore pipelined only right after an acknowledgement,
-	// and only if the acknowledged batch's own timestamp was recent.
-	confirmationLifetime = time.Second
-	oldestConfirmingTime = time.Hour
-)
-
-// partition is an ordered queue of batches. Those in flight come first, then the other stamped ones.
+// partition is an ordered queue of batches. Those in flight come first, then the others that were sent before.
+// sequence.go numbers the batches, and split.go takes them apart.
 type partition struct {
-	topic       *topic
-	number      int32
-	leader      *broker // nil if it has none
-	leaderEpoch int32
-	// doubtsLeader is set while its last failure is one that a stale leader would explain.
-	doubtsLeader bool
+	topic  *topic
+	number int32
 
-	batches  []*batch
-	inFlight int
-	link     *link // that those in flight are on
-	failed   bool  // one of them has failed; nothing more is sent until all are answered
-	busy     bool  // it is in Writer.busy
-	movedAt  time.Time
-
-	producer       *producer // nil until the first batch, and when a new one is needed
-	spent          *producer // the last one, which must not start again from sequence 0
-	sequence       int32
-	confirmedUntil time.Time // until when batches may be pipelined
-	overtaken      bool      // a batch succeeded behind one that failed
-
-	parked   bool
-	resumeAt buffer.Position
+	state partitionState
 	backoff
+	listedBusy   bool            // It is in topicSet.busy.
+	progressAt   time.Time       // It last became busy, or had an answer, then.
+	untilResumed buffer.Bookmark // These records were left in the backlog while it was paused.
 
+	leader       *broker // It is nil if there is none.
+	leaderEpoch  int32
+	doubtsLeader bool // Its last failure is one that a stale leader would explain.
+
+	batches     []*batch
+	inFlight    int
+	link        *link // The batches in flight are on it.
 	placedBytes int64
-}
 
-func (w *Writer) markBusy(p *partition) {
-	if !p.busy {
-		p.busy, p.movedAt, w.busy = true, w.now, append(w.busy, p)
-	}
+	producer      *recordbatch.Producer // It is nil until the first batch, and when a new one is needed.
+	lastProducer  *recordbatch.Producer // It must not start again from sequence 0.
+	sequence      int32
+	pipelineUntil time.Time // Batches may be pipelined until then.
+	overtaken     bool      // A batch succeeded behind one that failed.
 }
 
 // replace swaps batches [from, to) for others. The caller settles or puts back the old ones' records.
-func (w *Writer) replace(p *partition, from, to int, others ...*batch) {
+func (p *partition) replace(from, to int, others ...*batch) {
 	for _, b := range p.batches[from:to] {
-		b.recycle()
+		b.Recycle()
 	}
 	p.batches = slices.Replace(p.batches, from, to, others...)
-	w.markBusy(p)
+	p.topic.set.markBusy(p)
 }
 
-// putBack returns the records of the batches from index from on to the backlog.
-func (w *Writer) putBack(p *partition, from int) {
+func (p *partition) enqueue(batches ...*batch) { p.replace(len(p.batches), len(p.batches), batches...) }
+
+// openBatch returns the last batch if m may join it. Otherwise that batch is full from now on.
+func (p *partition) openBatch(m *message.Message) *batch {
+	if len(p.batches) == 0 {
+		return nil
+	}
+	b := p.batches[len(p.batches)-1]
+	b.full = b.full || m.Size() > p.topic.roomIn(b) || b.HasSendingTime() != (m.Time == 0)
+	if b.full {
+		return nil
+	}
+	return b
+}
+
+// putBack returns the records of the batches from index from on to the backlog. Those in flight stay.
+func (p *partition) putBack(from int) {
 	from = max(from, p.inFlight)
 	for _, b := range p.batches[from:] {
 		for _, r := range b.runs {
-			r.block.PutBack(int(r.first), int(r.count))
-			w.rewindTo(w.sourceOf(r.block), r.block.Position)
+			r.PutBack()
+			p.topic.set.sourceOf(r.Block).rewound()
 		}
 	}
-	w.replace(p, from, len(p.batches))
+	p.replace(from, len(p.batches))
 }
 
-// sourceOf returns the topic whose backlog has the block. Only a diverted record is sent to another.
-func (w *Writer) sourceOf(block *buffer.Block) *topic { return w.topics[block.Topic] }
-
-// committed returns how many batches the partition must see through: the stamped ones,
-// and the other pieces of a record that it has begun to send.
-func (p *partition) committed() int {
-	n := 0
-	for n < len(p.batches) && (p.batches[n].stamped || p.batches[n].pieceOf != nil && p.batches[n].pieceOf.started) {
-		n++
+// putBackUnwritten puts back every batch that is surely not in the log.
+func (p *partition) putBackUnwritten() {
+	if p.inFlight == 0 && !p.ambiguous() {
+		p.releaseSequences()
 	}
-	return n
+	p.putBack(p.mustFinish())
 }
 
+// mustFinish returns how many batches the partition must see through: those that have their sequence numbers,
+// and the other pieces of a record that it has begun to send.
+func (p *partition) mustFinish() int {
+	for n, b := range p.batches {
+		if !b.sequenced && (b.pieceOf == nil || !b.pieceOf.started) {
+			return n
+		}
+	}
+	return len(p.batches)
+}
+
+// ambiguous reports whether some batch that was not acknowledged may be in the log.
 func (p *partition) ambiguous() bool {
 	return slices.ContainsFunc(p.batches, func(b *batch) bool { return b.ambiguous })
-}
-
-// shed puts back every batch that is surely not in the log.
-func (w *Writer) shed(p *partition) {
-	if p.inFlight == 0 && !p.ambiguous() {
-		p.unstamp()
-	}
-	w.putBack(p, p.committed())
-}
-
-// unstamp frees the batches to be changed. None may be in flight. Their sequence numbers are
-// used again if the broker surely took none of them; otherwise the partition changes producer.
-func (p *partition) unstamp() {
-	if len(p.batches) == 0 || !p.batches[0].stamped {
-		return
-	}
-	if first := slices.IndexFunc(p.batches, (*batch).numbered); first >= 0 {
-		p.sequence = p.batches[first].sequence
-	}
-	if p.overtaken || p.ambiguous() {
-		p.dropProducer()
-	}
-	for _, b := range p.batches {
-		b.stamped, b.ambiguous = false, false
-	}
-}
-
-func (p *partition) dropProducer() {
-	if p.producer != nil {
-		p.spent = p.producer
-	}
-	p.producer, p.overtaken = nil, false
-}
-
-// stamp numbers the partition's next batch, and reports whether it could.
-func (w *Writer) stamp(p *partition, b *batch) bool {
-	if p.topic.limits.noIdempotence {
-		b.stamp(anonymous, noSequence, w.now)
-		return true
-	}
-	if p.producer == nil {
-		if p.inFlight > 0 {
-			return false
-		}
-		var ready bool
-		if p.producer, ready = w.producerAfter(p.spent); !ready {
-			return false
-		}
-		p.sequence, p.confirmedUntil = 0, time.Time{}
-	}
-	if p.producer == nil {
-		b.stamp(anonymous, noSequence, w.now)
-		return true
-	}
-	b.stamp(*p.producer, p.sequence, w.now)
-	p.sequence = (p.sequence + int32(b.count)) & math.MaxInt32
-	return true
 }
 
 // oldest returns the position of the first queued record that is not a diverted one, or Nowhere.
 func (p *partition) oldest() buffer.Position {
 	for _, b := range p.batches {
 		for _, r := range b.runs {
-			if r.block.Topic == p.topic.name {
-				return r.block.Position
+			if r.Block.Topic == p.topic.name {
+				return r.Block.Position
 			}
 		}
 	}
 	return buffer.Nowhere
 }
 
-func (p *partition) holdsUpRecords() bool { return len(p.batches) > 0 || p.resumeAt != buffer.Nowhere }
+func (p *partition) holdsUpRecords() bool { return len(p.batches) > 0 || p.untilResumed.IsSet() }
 
-// mayPipeline reports whether a batch may be sent behind those in flight.
-func (p *partition) mayPipeline(now time.Time) bool {
-	idempotent := p.producer != nil && !p.topic.limits.noIdempotence && p.batches[0].numbered()
-	return idempotent && now.Before(p.confirmedUntil) && p.link == p.leader.link && p.inFlight < p.link.conn.BatchesRemembered()
-}
-
-// park stops a partition from taking records. Those with no key go elsewhere; the others wait in the backlog.
-func (w *Writer) park(p *partition) {
-	if !p.parked {
-		p.parked = true
-		p.topic.parked++
+// pause stops the partition from taking records, and puts back those that it need not keep.
+func (p *partition) pause() {
+	if !p.state.paused() {
+		onPause.apply(&p.state)
+		p.topic.pausedCount++
 	}
-	w.putBack(p, p.committed())
+	p.putBack(p.mustFinish())
 }
 
-func (w *Writer) resume(p *partition) {
-	if !p.parked {
+// resume lets a paused partition take records again, starting with those that waited for it.
+func (p *partition) resume() {
+	if p.state != partitionPaused {
 		return
 	}
 	t := p.topic
-	p.parked, p.movedAt, t.openedAt = false, w.now, w.now
-	t.parked--
-	if t.current != nil {
-		p.placedBytes = t.current.placedBytes // or least_bytes would flood it
+	onResume.apply(&p.state)
+	t.pausedCount--
+	p.progressAt, t.openedAt = t.clock.now, t.clock.now
+	if current := t.chooser.current; current != nil {
+		p.placedBytes = current.placedBytes // Otherwise least_bytes would flood it.
 	}
-	w.rewind(t, &p.resumeAt)
-	w.rewind(t, &t.resumeAt)
-	w.activate(t)
-	w.again()
+	t.returnTo(&p.untilResumed)
+	t.returnTo(&t.untilOpen)
+	t.set.markActive(t)
+	t.clock.wakeNow()
 }
 
-// failPartition parks a partition until its backoff has passed and its leader answers.
-func (w *Writer) failPartition(p *partition, problem *diagnosis.Problem) {
+// fail pauses the partition until its backoff has passed and its leader answers.
+func (p *partition) fail(problem *diagnosis.Problem) {
 	t := p.topic
 	holdsUpRecords := p.holdsUpRecords()
-	p.confirmedUntil, p.doubtsLeader = time.Time{}, problem.Cause.SuggestsStaleMetadata()
-	w.park(p)
-	w.backOff(&p.backoff)
+	p.pipelineUntil, p.doubtsLeader = time.Time{}, problem.Cause.SuggestsStaleMetadata()
+	p.pause()
+	p.backOff(t.shared)
 	t.wantsMetadata = true
 	if holdsUpRecords || !t.open() && !t.backlog.Empty() {
-		t.reported = t.reported || p.failures > routineFailures
-		w.report(t, problem)
+		t.warned = t.warned || p.failures > routineFailures
+		t.report(problem)
 	}
-	if w.countAttempt(t, &p.backoff) {
-		w.giveUp(t, p.exhausted, p)
+	usedUp := p.countAttempt(t)
+	if usedUp {
+		t.expire(p.exhausted, p)
 	}
+}
+
+// setLeader applies metadata, and reports whether the partition now has a leader that is worth trying.
+func (p *partition) setLeader(leader *broker, epoch int32) (promising bool) {
+	// An older epoch is a stale view. If the newer one keeps failing too, the topic was made again.
+	if epoch >= 0 && epoch < p.leaderEpoch && p.failures <= routineFailures {
+		return false
+	}
+	moved := leader != nil && leader != p.leader
+	if moved {
+		p.retryAt = p.topic.clock.now // Its backoff was earned elsewhere.
+	}
+	p.leader, p.leaderEpoch = leader, epoch
+	if leader == nil || leader.failures > 0 {
+		p.pause()
+		return false
+	}
+	return moved || !p.doubtsLeader
 }

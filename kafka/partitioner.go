@@ -14,13 +14,15 @@ type Hash uint8
 
 // The hashes, each that of a well-known client.
 const (
-	Murmur2 Hash = iota // Java
-	CRC32               // librdkafka
-	FNV1a               // sarama
+	Murmur2 Hash = iota // Java uses it.
+	CRC32               // librdkafka uses it.
+	FNV1a               // sarama uses it.
 )
 
 func (h Hash) balancer() kafkago.Balancer {
-	return [...]kafkago.Balancer{Murmur2: kafkago.Murmur2Balancer{}, CRC32: kafkago.CRC32Balancer{}, FNV1a: &kafkago.Hash{}}[h]
+	return [...]kafkago.Balancer{
+		Murmur2: kafkago.Murmur2Balancer{}, CRC32: kafkago.CRC32Balancer{}, FNV1a: &kafkago.Hash{},
+	}[h]
 }
 
 // Partitioner spreads the records that have nothing to hash.
@@ -33,9 +35,21 @@ const (
 	LeastBytes
 )
 
+// partitionChooser picks the partition for each record of one topic.
+type partitionChooser struct {
+	numbers []int // These are 0, 1, 2 and so on, as kafka-go's balancers want them.
+
+	current   *partition // Records with nothing to hash go here.
+	groupLeft int        // This many more do, under group_events.
+
+	// Neighbouring records often share a key, such as their pod's name, so the last result is kept.
+	lastKey               []byte
+	lastAmong, lastHashed int
+}
+
 // choose returns the partition for a record. It is nil if the record names one that the topic
-// lacks, or if it may go anywhere and none is open.
-func (w *Writer) choose(t *topic, block *buffer.Block, m *message.Message) *partition {
+// lacks, or if it may go anywhere and all are paused.
+func (c *partitionChooser) choose(t *topic, block *buffer.Block, m *message.Message, hash kafkago.Balancer) *partition {
 	if m.Partition != message.AnyPartition {
 		if int(m.Partition) >= len(t.partitions) {
 			return nil
@@ -47,49 +61,48 @@ func (w *Writer) choose(t *topic, block *buffer.Block, m *message.Message) *part
 		key = m.Key
 	}
 	if len(key) == 0 {
-		return w.spread(t, m)
+		return c.spread(t, m)
 	}
-	// Neighbouring records often share a key: their pod's name, say.
 	among := len(t.partitions)
 	if block.Topic == t.name {
 		among = block.Spread(among)
 	}
-	if among != t.lastAmong || string(key) != string(t.lastKey) {
-		t.lastAmong, t.lastKey = among, append(t.lastKey[:0], key...)
-		t.lastHashed = w.balancer.Balance(kafkago.Message{Key: key}, t.numbers[:among]...)
+	if among != c.lastAmong || string(key) != string(c.lastKey) {
+		c.lastAmong, c.lastKey = among, append(c.lastKey[:0], key...)
+		c.lastHashed = hash.Balance(kafkago.Message{Key: key}, c.numbers[:among]...)
 	}
-	return t.partitions[t.lastHashed]
+	return t.partitions[c.lastHashed]
 }
 
 // spread stays on one partition for group_events records, or else until its batch is full or sent.
-func (w *Writer) spread(t *topic, m *message.Message) *partition {
-	if p := t.current; p != nil && !p.parked {
-		if t.groupLeft > 0 {
-			t.groupLeft--
+func (c *partitionChooser) spread(t *topic, m *message.Message) *partition {
+	if p := c.current; p != nil && !p.state.paused() {
+		if c.groupLeft > 0 {
+			c.groupLeft--
 			return p
 		}
-		if w.cfg.GroupEvents == 0 && w.openBatch(p, m) != nil {
+		if t.cfg.GroupEvents == 0 && p.openBatch(m) != nil {
 			return p
 		}
 	}
-	if t.parked == len(t.partitions) {
+	if t.pausedCount == len(t.partitions) {
 		return nil
 	}
-	t.current, t.groupLeft = t.nextOpen(w.cfg.Partitioner), max(w.cfg.GroupEvents-1, 0)
-	return t.current
+	c.current, c.groupLeft = c.next(t.partitions, t.cfg.Partitioner), max(t.cfg.GroupEvents-1, 0)
+	return c.current
 }
 
-// nextOpen picks a partition that is not parked. There must be one.
-func (t *topic) nextOpen(rule Partitioner) *partition {
-	n := len(t.partitions)
-	start := rand.N(n) // so that a fleet of new processes does not begin on one partition
-	if t.current != nil && rule != Random {
-		start = int(t.current.number) + 1
+// next picks a partition that is not paused. There must be one.
+func (c *partitionChooser) next(partitions []*partition, rule Partitioner) *partition {
+	n := len(partitions)
+	start := rand.N(n) // A fleet of new processes must not begin on one partition.
+	if c.current != nil && rule != Random {
+		start = int(c.current.number) + 1
 	}
 	var best *partition
 	for i := range n {
-		switch p := t.partitions[(start+i)%n]; {
-		case p.parked:
+		switch p := partitions[(start+i)%n]; {
+		case p.state.paused():
 		case rule != LeastBytes:
 			return p
 		case best == nil || p.placedBytes < best.placedBytes:

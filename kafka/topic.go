@@ -7,176 +7,185 @@ import (
 	"kafka_go/buffer"
 	"kafka_go/internal/stats"
 	"kafka_go/kafka/diagnosis"
+	"kafka_go/kafka/recordbatch"
 )
 
-// topic is the writer's state for one backlog.
+// topic is the writer's state for one backlog. divert.go has what it does while it is missing or denied,
+// and proof.go what it does while it refuses every record.
 type topic struct {
-	name       string
-	backlog    *buffer.Backlog
-	partitions []*partition // empty until the first metadata
-	numbers    []int        // 0, 1, 2…, as kafka-go's balancers want them
-	parked     int          // how many partitions are
+	*shared
+	set     *topicSet
+	name    string
+	backlog *buffer.Backlog
 
-	active bool // it is in Writer.active
-	unread bool // the backlog may have blocks past its cursor
-	usedAt time.Time
-
-	// A topic is down from a failure that affects all of it until metadata says that it may be tried again.
-	down bool
+	state   topicState
+	reading readState
 	backoff
-	reported bool      // a problem was logged, so the recovery will be
-	stalled  bool      // the backlog has been told of a problem
-	openedAt time.Time // when the topic, or one of its partitions, last began to take records
+	listedActive bool // It is in topicSet.active.
+	warned       bool // A problem was logged, so its end will be.
+	usedAt       time.Time
+	openedAt     time.Time // The topic, or one of its partitions, last began to take records then.
 
-	absence       absence
-	absenceReason stats.Reason // outlasts the absence, for diverted records that are still in flight
+	partitions  []*partition // There are none until the first metadata.
+	pausedCount int          // This many of them are paused.
+	chooser     partitionChooser
+	limits      topicLimits
 
 	wantsMetadata bool
-	mayCreate     bool      // the last metadata request allowed the broker to create it
-	describedAt   time.Time // when the metadata in use was asked for
+	mayCreate     bool      // The last metadata request allowed the broker to create it.
+	describedAt   time.Time // The metadata in use was asked for then.
 	// The backlog ended at askedTo when the last metadata request was sent, and at describedTo for the metadata in use.
 	askedTo, describedTo buffer.Position
 
-	// Where to rewind to, for records that were passed over.
-	resumeAt  buffer.Position // when a partition opens, or the topic comes up
-	recheckAt buffer.Position // after the next metadata, for partition ids that it lacked
-	// Records before giveUpTo that cannot be placed have used up max_attempts.
-	giveUpTo buffer.Position
-	givingUp bool
+	untilOpen     buffer.Bookmark // These records wait for a partition to resume, or for the topic to come up.
+	untilMetadata buffer.Bookmark // These name a partition that the last metadata lacked.
+	exhaustedTo   buffer.Position // Records before it that cannot be placed have used up max_attempts.
 
-	suspects suspects
-	limits   topicLimits
-
-	// The partitioner's:
-	current               *partition
-	groupLeft             int
-	lastKey               []byte
-	lastAmong, lastHashed int
+	refused       refusedRecords
+	absence       absence
+	absenceReason stats.Reason // It outlasts the absence, for diverted records that are still in flight.
 }
 
-func newTopic(backlog *buffer.Backlog) *topic {
-	return &topic{
-		name: backlog.Topic, backlog: backlog, wantsMetadata: true,
-		resumeAt: buffer.Nowhere, recheckAt: buffer.Nowhere, suspects: suspects{from: buffer.Nowhere},
-		limits: noLimits,
+// returnTo has the records at a bookmark read again, if there are any.
+func (t *topic) returnTo(mark *buffer.Bookmark) {
+	if mark.IsSet() {
+		t.reader.ReturnTo(t.backlog, mark)
+		t.rewound()
 	}
 }
 
-func (w *Writer) activate(t *topic) {
-	if !t.active {
-		t.active, w.active = true, append(w.active, t)
-	}
-}
-
-// rewind sends the topic back to a position that it had noted, and clears the note.
-func (w *Writer) rewind(t *topic, to *buffer.Position) {
-	if *to == buffer.Nowhere {
-		return
-	}
-	w.rewindTo(t, *to)
-	*to = buffer.Nowhere
-}
-
-func (w *Writer) rewindTo(t *topic, position buffer.Position) {
-	t.backlog.Rewind(position)
-	t.unread = true
-	w.activate(t)
-	w.again()
+// rewound has the backlog read again in the next pass.
+func (t *topic) rewound() {
+	onBlocksToRead.apply(&t.reading)
+	t.set.markActive(t)
+	t.clock.wakeNow()
 }
 
 // open reports whether records can be placed on some partition.
-func (t *topic) open() bool { return !t.down && t.parked < len(t.partitions) }
+func (t *topic) open() bool { return !t.state.down() && t.pausedCount < len(t.partitions) }
 
-// sending reports whether some partition that is not parked has batches.
+// sending reports whether some partition that is not paused has batches.
 func (t *topic) sending() bool {
-	return slices.ContainsFunc(t.partitions, func(p *partition) bool { return !p.parked && len(p.batches) > 0 })
+	return slices.ContainsFunc(t.partitions, func(p *partition) bool { return !p.state.paused() && len(p.batches) > 0 })
 }
 
 func (t *topic) hasBatches() bool {
 	return slices.ContainsFunc(t.partitions, func(p *partition) bool { return len(p.batches) > 0 })
 }
 
-func (t *topic) failing() bool { return t.failures > 0 && t.stalled }
-
 // takesMore reports whether to place another block. After a failure, one is enough to find out whether the topic works.
 func (t *topic) takesMore() bool { return t.open() && (t.failures == 0 || !t.sending()) }
 
-// holdsUpRecords reports whether some records wait for a parked partition.
+// holdsUpRecords reports whether some records wait for a paused partition.
 func (t *topic) holdsUpRecords() bool {
-	return t.parked > 0 && slices.ContainsFunc(t.partitions, func(p *partition) bool { return p.parked && p.holdsUpRecords() })
+	return t.pausedCount > 0 &&
+		slices.ContainsFunc(t.partitions, func(p *partition) bool { return p.state.paused() && p.holdsUpRecords() })
 }
 
-// failTopic takes a topic down. A quiet failure is one that is expected to pass in a moment.
-func (w *Writer) failTopic(t *topic, problem *diagnosis.Problem, quiet bool) {
-	t.down, t.wantsMetadata = true, true
-	w.backOff(&t.backoff)
+// roomIn returns the largest Size of a message that may still join a batch. It is negative if none may.
+func (t *topic) roomIn(b *batch) int {
+	if b.Count() >= t.cfg.BatchRecords {
+		return -1
+	}
+	return min(t.cfg.BatchBytes, t.limits.batch) - b.Size() - recordbatch.RecordOverhead
+}
+
+// goDown stops the topic until a backoff has passed and metadata says that it may be tried again.
+func (t *topic) goDown() {
+	onTopicFailure.apply(&t.state)
+	t.wantsMetadata = true
+	t.backOff(t.shared)
 	for _, p := range t.partitions {
-		w.shed(p)
+		p.putBackUnwritten()
 	}
-	if quiet {
-		w.log.Debugf("%v", problem)
-		return
-	}
-	diverting := w.noteAbsence(t, problem.Cause)
+}
+
+// failQuietly is for a failure that is expected to pass in a moment.
+func (t *topic) failQuietly(problem *diagnosis.Problem) {
+	t.goDown()
+	t.log.Debugf("%v", problem)
+}
+
+// fail takes the topic down, and reports why.
+func (t *topic) fail(problem *diagnosis.Problem) {
+	t.goDown()
+	diverting := t.noteAbsence(problem.Cause)
 	if diverting {
-		w.log.Warnf("%v Its records go to %s meanwhile.", problem, w.cfg.FallbackTopic)
+		t.log.Warnf("%v Its records go to %s meanwhile.", problem, t.cfg.FallbackTopic)
 		return
 	}
-	t.reported = t.reported || t.failures > routineFailures
-	w.report(t, problem)
-	if w.countAttempt(t, &t.backoff) {
-		w.giveUp(t, t.exhausted, t.partitions...)
+	t.warned = t.warned || t.failures > routineFailures
+	t.report(problem)
+	usedUp := t.countAttempt(t)
+	if usedUp {
+		t.expire(t.exhausted, t.partitions...)
 	}
 }
 
-// report stalls a topic and says why.
-func (w *Writer) report(t *topic, problem *diagnosis.Problem) {
-	t.stalled = true
+// report stalls the topic and says why.
+func (t *topic) report(problem *diagnosis.Problem) {
+	onProblem.apply(&t.state)
 	t.backlog.Stall(stats.Reason(problem.Cause))
-	w.ledger.Add(stats.Errors, "", stats.Reason(problem.Cause), 1)
-	if problem.Cause == diagnosis.CauseLeaderChange && !t.reported {
-		w.log.Debugf("%v", problem)
+	t.ledger.Add(stats.Errors, "", stats.Reason(problem.Cause), 1)
+	if problem.Cause == diagnosis.CauseLeaderChange && !t.warned {
+		t.log.Debugf("%v", problem)
 		return
 	}
-	t.reported = true
-	w.log.Warnf("%v Records are kept, and will be retried.", problem)
+	t.warned = true
+	t.log.Warnf("%v Records are kept, and will be retried.", problem)
 }
 
-// giveUp has the backlog read again, so that records before cutoff that still cannot be
-// placed become dead letters.
-func (w *Writer) giveUp(t *topic, cutoff buffer.Position, partitions ...*partition) {
-	t.giveUpTo = max(t.giveUpTo, cutoff)
+// endStall says that the reported problem holds no records up any more.
+func (t *topic) endStall() {
+	onProblemOver.apply(&t.state)
+	t.backlog.ClearCause()
+}
+
+// tookRecords notes an acknowledgement, which ends the topic's own failures.
+func (t *topic) tookRecords() {
+	if t.state.down() {
+		return
+	}
+	if t.warned && t.pausedCount == 0 {
+		t.warned = false
+		t.log.Infof("topic %s is taking records again", t.name)
+	}
+	if t.state.stalled() && !t.holdsUpRecords() {
+		t.endStall()
+	}
+	t.backoff, t.absence = backoff{}, absence{}
+	t.refused.backoff, t.refused.refusingSince = backoff{}, time.Time{}
+	t.returnTo(&t.refused.from)
+}
+
+// expire has the backlog read again, so that records before cutoff that still cannot be placed become dead letters.
+func (t *topic) expire(cutoff buffer.Position, partitions ...*partition) {
+	t.exhaustedTo = max(t.exhaustedTo, cutoff)
 	for _, p := range partitions {
 		if p.inFlight == 0 && p.oldest() < cutoff {
-			p.unstamp()
-			w.putBack(p, 0)
+			p.releaseSequences()
+			p.putBack(0)
 		}
-		w.rewind(t, &p.resumeAt)
+		t.returnTo(&p.untilResumed)
 	}
-	w.rewind(t, &t.resumeAt)
-	t.givingUp = true
-	w.activate(t)
+	t.returnTo(&t.untilOpen)
+	onAttemptsUsedUp.apply(&t.reading)
+	t.set.markActive(t)
 }
 
-// forget drops the state of an idle topic.
-func (w *Writer) forget(t *topic) {
-	w.resize(t, 0)
-	delete(w.topics, t.name)
-}
-
-// resize gives a topic this many partitions. It loses some only if it was deleted and made again.
-func (w *Writer) resize(t *topic, count int) {
+// resize gives the topic this many partitions. It loses some only if it was deleted and made again.
+func (t *topic) resize(count int, ids *producers) {
 	for number := len(t.partitions); number < count; number++ {
-		t.partitions = append(t.partitions, &partition{topic: t, number: int32(number), resumeAt: buffer.Nowhere})
-		t.numbers = append(t.numbers, number)
+		t.partitions = append(t.partitions, &partition{topic: t, number: int32(number)})
+		t.chooser.numbers = append(t.chooser.numbers, number)
 	}
 	for _, p := range t.partitions[count:] {
-		w.putBack(p, 0)
-		w.resume(p)
-		t.current = nil
+		p.putBack(0)
+		p.resume()
+		t.chooser.current = nil
 		// The broker remembers the sequence numbers that are forgotten here.
-		w.producers.retire(p.producer)
-		w.producers.retire(p.spent)
+		ids.retire(p.producer)
+		ids.retire(p.lastProducer)
 	}
-	t.partitions, t.numbers = t.partitions[:count], t.numbers[:count]
+	t.partitions, t.chooser.numbers = t.partitions[:count], t.chooser.numbers[:count]
 }

@@ -1,69 +1,54 @@
 // Package kafka delivers a buffer's records to Kafka, on kafka-go's protocol layer.
 //
-// One goroutine, the loop, owns all state. Each pass it places records from the backlogs into
-// partitions' batches (placement.go), sends the batches that are ready (send.go), and applies the
-// answers (response.go). Other goroutines do only network I/O, and post what happened to the loop.
+// One goroutine, the loop, owns all state. Other goroutines do only network I/O, and post what happened to the loop.
+// Each pass of the loop gives every part a turn:
+//
+//	buffer ─▶ placer ─▶ a partition's batches ─▶ sender ─▶ cluster ─▶ a broker's link ─▶ Kafka
+//	   ▲                                                                    │
+//	   └── settled or put back ── responses ◀───────────────────────────────┘
+//	                                  └─▶ refusals ─▶ resizer ─▶ deadLetters
 //
 // Invariants:
 //   - A partition's batches are in the order the buffer accepted their records.
 //   - A batch that may have reached the log is resent unchanged, so the broker can recognise it.
-//   - A failing partition or topic is parked: it puts back all that it need not keep, and
-//     rewinds the backlog when it recovers. So it holds neither memory nor the others.
+//   - A failing partition or topic puts back all that it need not keep, and the backlog is rewound
+//     when it works again. So it holds neither memory nor the others.
 package kafka
 
 import (
-	"context"
-	"sync"
 	"time"
-
-	kafkago "github.com/segmentio/kafka-go"
 
 	"kafka_go/buffer"
 	"kafka_go/internal/logs"
 	"kafka_go/internal/stats"
-	"kafka_go/kafka/transport"
+	"kafka_go/kafka/recordbatch"
 )
 
 const (
-	sweepInterval = 30 * time.Second
-	topicIdleTime = 10 * time.Minute
-	// connIdleTime is below the 240 s after which Event Hubs and many load balancers cut a connection.
-	connIdleTime = 3 * time.Minute
+	cleanupInterval = 30 * time.Second
+	topicIdleTime   = 10 * time.Minute
 )
 
 // Writer sends what a buffer holds.
 type Writer struct {
-	cfg      Config
-	buffer   *buffer.Buffer
-	ledger   *stats.Ledger
-	log      *logs.Logger
-	dialer   *transport.Dialer
-	balancer kafkago.Balancer
-	compress compressor
+	*shared
+	topics    *topicSet
+	cluster   *cluster
+	placer    *placer
+	sender    *sender
+	letters   *deadLetters
+	cleanupAt time.Time
+}
 
-	ctx     context.Context
-	cancel  context.CancelFunc
-	events  chan func()
-	workers sync.WaitGroup
-
-	// The loop's:
-	now, wakeAt time.Time
-	startedAt   time.Time
-	sweepAt     time.Time
-	topics      map[string]*topic
-	active      []*topic     // those that may have something to read or retry
-	busy        []*partition // those that are parked or have batches
-	brokers     map[int32]*broker
-	control     control
-	producers   producers
-	letters     deadLetters
-	windowFull  bool
-	turn        int // rotates who goes first
-	arrivals    []*buffer.Backlog
-	scratch     []byte
-
-	// Set by Close: no request starts after lastCall, and the loop ends by deadline.
-	lastCall, deadline time.Time
+// shared is what every part of a writer uses.
+type shared struct {
+	cfg    Config
+	buffer *buffer.Buffer
+	reader *buffer.Reader
+	ledger *stats.Ledger
+	log    *logs.Logger
+	clock  clock
+	loop   *loop
 }
 
 // Start begins delivering. It does not connect until there is something to send.
@@ -72,56 +57,52 @@ func Start(cfg Config, buf *buffer.Buffer, ledger *stats.Ledger, log *logs.Logge
 	if err != nil {
 		return nil, err
 	}
-	w.ctx, w.cancel = context.WithCancel(context.Background())
-	w.workers.Go(w.run)
+	w.loop.goroutines.Go(w.run)
 	return w, nil
 }
 
 func newWriter(cfg Config, buf *buffer.Buffer, ledger *stats.Ledger, log *logs.Logger) (*Writer, error) {
-	compress, err := newCompressor(cfg.Codec, cfg.CompressionLevel)
+	compressor, err := recordbatch.NewCompressor(cfg.Codec, cfg.CompressionLevel)
+	if err != nil {
+		return nil, err
+	}
+	s := &shared{
+		cfg: cfg, buffer: buf, reader: buf.Reader(), ledger: ledger, log: log,
+		clock: clock{startedAt: time.Now()}, loop: newLoop(log),
+	}
+	topics := &topicSet{shared: s, byName: map[string]*topic{}}
+	letters := &deadLetters{shared: s, topics: topics}
+	resizer := &resizer{shared: s, letters: letters}
+	cluster := newCluster(s, topics, &refusals{shared: s, topics: topics, letters: letters, resizer: resizer})
 	return &Writer{
-		cfg: cfg, buffer: buf, ledger: ledger, log: log,
-		dialer: cfg.NewDialer(), balancer: cfg.Hash.balancer(), compress: compress,
-		startedAt: time.Now(), events: make(chan func(), 64), topics: map[string]*topic{}, brokers: map[int32]*broker{},
-	}, err
+		shared: s, topics: topics, cluster: cluster, letters: letters,
+		placer: newPlacer(s, topics, letters, resizer),
+		sender: &sender{shared: s, topics: topics, cluster: cluster, compressor: compressor},
+	}, nil
 }
 
 // Close delivers what it can within timeout, then releases every goroutine and connection.
+// The records that are left are free in the buffer again.
 func (w *Writer) Close(timeout time.Duration) {
 	deadline := time.Now().Add(timeout)
-	w.post(func() {
+	w.loop.post(func() {
 		// The last stretch is for answers only: a batch left unanswered may be duplicated by the next run.
-		w.lastCall, w.deadline = deadline.Add(-min(timeout/5, 2*time.Second)), deadline.Add(-timeout/50)
-		w.retryEverythingNow()
+		w.clock.sendUntil = deadline.Add(-min(timeout/5, 2*time.Second))
+		w.clock.stopAt = deadline.Add(-timeout / 50)
+		w.cluster.retryNow()
+		w.topics.retryNow()
 	})
-	stop := time.AfterFunc(timeout, w.cancel)
+	stop := time.AfterFunc(timeout, w.loop.cancel)
 	defer stop.Stop()
-	w.workers.Wait()
-	w.control.hangUp()
-}
-
-func (w *Writer) closing() bool { return !w.deadline.IsZero() }
-
-// post runs event on the loop, unless that has ended.
-func (w *Writer) post(event func()) {
-	select {
-	case w.events <- event:
-	case <-w.ctx.Done():
-	}
-}
-
-// spawn runs I/O off the loop.
-func (w *Writer) spawn(task func()) {
-	w.workers.Go(func() {
-		defer w.log.Recover(nil)
-		task()
-	})
+	w.loop.goroutines.Wait()
+	w.cluster.control.hangUp()
+	w.reader.Close()
 }
 
 func (w *Writer) run() {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
-	for w.ctx.Err() == nil {
+	for w.loop.ctx.Err() == nil {
 		w.pass(timer)
 	}
 }
@@ -131,102 +112,59 @@ func (w *Writer) pass(timer *time.Timer) {
 	// After a panic some records may stay pending, but none is reported safe by mistake.
 	defer w.log.Recover(func() { time.Sleep(time.Second) })
 
-	w.now = time.Now()
-	w.wakeAt = w.now.Add(time.Hour)
-	w.collectArrivals()
-	w.place()
-	w.send()
-	w.flushDeadLetters()
-	w.buffer.Commit()
-	w.sweep()
-	w.consultCluster()
-	if w.closing() && w.drained() {
-		w.cancel()
-		return
-	}
-
-	timer.Reset(time.Until(w.wakeAt))
-	select {
-	case <-w.buffer.Wake():
-	case <-timer.C:
-	case <-w.ctx.Done():
-	case event := <-w.events:
-		w.now = time.Now()
-		event()
-		for range len(w.events) {
-			(<-w.events)()
+	w.clock.beginPass()
+	w.topics.collectArrivals()
+	w.placer.place()
+	w.sender.send(w.placer.windowFull)
+	w.saveProgress()
+	w.releaseIdle()
+	w.cluster.askIfNeeded()
+	if w.clock.closing() {
+		if w.finished() {
+			w.loop.cancel()
+			return
 		}
-		w.flushDeadLetters()
-		w.buffer.Commit() // at once: flushes are waiting on these acks
+		w.clock.wakeBy(w.clock.sendUntil)
+		w.clock.wakeBy(w.clock.stopAt)
+	}
+
+	timer.Reset(time.Until(w.clock.wakeAt))
+	select {
+	case <-w.reader.Wake():
+	case <-timer.C:
+	case <-w.loop.ctx.Done():
+	case event := <-w.loop.events:
+		w.clock.now = time.Now()
+		event()
+		for range len(w.loop.events) {
+			(<-w.loop.events)()
+		}
+		w.saveProgress() // Flushes are waiting on these acks.
 	}
 }
 
-// again makes the loop take another pass without waiting.
-func (w *Writer) again() { w.wakeAt = w.now }
-
-func (w *Writer) collectArrivals() {
-	w.arrivals = w.buffer.Arrivals(w.arrivals[:0])
-	for _, backlog := range w.arrivals {
-		t := w.topicNamed(backlog.Topic)
-		t.unread = true
-		w.activate(t)
-	}
+func (w *Writer) saveProgress() {
+	w.letters.flush()
+	w.reader.SaveProgress()
 }
 
-// topicNamed returns a topic's state, adding it if need be, and keeps it from being forgotten.
-func (w *Writer) topicNamed(name string) *topic {
-	t := w.topics[name]
-	if t == nil {
-		t = newTopic(w.buffer.Backlog(name))
-		w.topics[name] = t
-	}
-	t.usedAt = w.now
-	return t
-}
-
-func (w *Writer) drained() bool {
-	if records, _ := w.buffer.Pending(); records == 0 || w.due(w.deadline) {
+// finished reports whether a closing writer has nothing more to wait for.
+func (w *Writer) finished() bool {
+	if records, _ := w.buffer.Pending(); records == 0 || w.clock.reached(w.clock.stopAt) {
 		return true
 	}
-	for _, b := range w.brokers {
-		if b.link != nil && len(b.link.pending) > 0 {
-			return false
-		}
-	}
-	return w.due(w.lastCall)
+	return w.clock.reached(w.clock.sendUntil) && !w.cluster.awaitsResponses()
 }
 
-func (w *Writer) retryEverythingNow() {
-	w.control.retryAt, w.producers.retryAt = w.now, w.now
-	for _, b := range w.brokers {
-		b.retryAt = w.now
-	}
-	for _, t := range w.topics {
-		t.retryAt, t.suspects.retryAt = w.now, w.now
-		for _, p := range t.partitions {
-			p.retryAt = w.now
-		}
-	}
-}
-
-// sweep releases the topics and connections that are not in use.
-func (w *Writer) sweep() {
-	if len(w.topics) == 0 || !w.due(w.sweepAt) {
+// releaseIdle lets go of the topics and connections that are not in use.
+func (w *Writer) releaseIdle() {
+	if len(w.topics.byName) == 0 {
 		return
 	}
-	w.sweepAt = w.now.Add(sweepInterval)
-	w.due(w.sweepAt)
-	for _, b := range w.brokers {
-		if l := b.link; l != nil && len(l.pending) == 0 && w.now.Sub(l.usedAt) > connIdleTime {
-			b.hangUp()
-		}
+	if w.clock.reached(w.cleanupAt) {
+		w.cleanupAt = w.clock.now.Add(cleanupInterval)
+		w.cluster.closeIdleConnections()
+		w.topics.forgetIdle(&w.cluster.producers)
 	}
-	if !w.control.busy && w.now.Sub(w.control.askedAt) > sweepInterval {
-		w.control.hangUp()
-	}
-	for _, t := range w.topics {
-		if w.now.Sub(t.usedAt) > topicIdleTime && !t.hasBatches() && t.backlog.Release() {
-			w.forget(t)
-		}
-	}
+	w.clock.wakeBy(w.cleanupAt)
 }

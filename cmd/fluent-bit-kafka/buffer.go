@@ -108,7 +108,6 @@ func (cmd *drainCommand) drain(c *console, s *settings.Settings, backlog *buffer
 	}
 	cmd.watch(c, backlog)
 	writer.Close(min(s.ShutdownTimeout, cmd.Patience))
-	backlog.Commit()
 
 	counts := ledger.Snapshot()
 	left, _ := backlog.Pending()

@@ -142,23 +142,18 @@ func (p *previewer) noteOddLine(line []byte) {
 
 // asSent applies what the writer would do before sending.
 func (p *previewer) asSent(m *message.Message) []message.Message {
-	k := &p.settings.Kafka
-	switch limit := k.MaxMessageBytes - kafka.MessageOverhead; {
-	case m.Flags&(message.TooDeep|message.TooWide) != 0:
-		p.note("it nests too deeply, or its message would be far larger than the record, so it would be a dead letter")
-		return nil
-	case m.Size() <= limit:
+	decision := p.settings.Kafka.Decide(m)
+	switch decision.Action {
+	case kafka.SendWhole:
 		return []message.Message{*m}
-	case k.Shrink == nil:
+	case kafka.DropOversize:
 		p.note("it is over max_message_bytes, so it would be dropped")
-		return nil
-	default:
-		pieces := k.Shrink(m, limit)
-		if pieces == nil {
-			p.note("it cannot be cut to max_message_bytes, so it would be a dead letter")
-		}
-		return pieces
+	case kafka.DeadLetterOversize:
+		p.note("it cannot be cut to max_message_bytes, so it would be a dead letter")
+	case kafka.DeadLetterUnencodable:
+		p.note("it nests too deeply, or its message would be far larger than the record, so it would be a dead letter")
 	}
+	return decision.Pieces
 }
 
 // note says a thing about the current line, unless it was said of an earlier one.

@@ -34,7 +34,6 @@ func (p *Pipeline) stopDelivering() {
 	p.stopCheck()
 	p.writer.Close(max(time.Until(*p.stopBy.Load()), 0))
 	p.check.Wait()
-	p.buffer.Commit()
 }
 
 func (p *Pipeline) release() {

@@ -9,6 +9,7 @@ import (
 	"kafka_go/format/expr"
 	"kafka_go/kafka"
 	"kafka_go/kafka/auth"
+	"kafka_go/kafka/recordbatch"
 )
 
 // setting is the one declaration that parsing, the host's key list and the reference page come from.
@@ -214,9 +215,10 @@ func (d *draft) sendingSettings() []setting {
 		{"idempotence", "on", boolean(&k.Idempotent),
 			"Lets the broker discard a batch that it is sent twice. A topic whose message format is too old for it " +
 				"is sent without, unless this is set."},
-		{"compression", "none", choice(&k.Codec, is(kafka.Uncompressed, "none", "off"), is(kafka.Gzip, "gzip"),
-			is(kafka.Snappy, "snappy"), is(kafka.LZ4, "lz4"), is(kafka.Zstd, "zstd")), "The codec."},
-		{"compression_level", "", integer(&k.CompressionLevel, 1, kafka.Zstd.MaxLevel()),
+		{"compression", "none", choice(&k.Codec, is(recordbatch.Uncompressed, "none", "off"),
+			is(recordbatch.Gzip, "gzip"), is(recordbatch.Snappy, "snappy"), is(recordbatch.LZ4, "lz4"),
+			is(recordbatch.Zstd, "zstd")), "The codec."},
+		{"compression_level", "", integer(&k.CompressionLevel, 1, recordbatch.Zstd.MaxLevel()),
 			"Up to 9 for gzip and lz4, and 22 for zstd. The defaults favour CPU."},
 		{"batch_size", "10000", integer(&k.BatchRecords, 1, 1_000_000), "The most records in a batch."},
 		{"batch_bytes", "1000000", size(&k.BatchBytes, 1000, 1<<30),

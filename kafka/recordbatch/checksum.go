@@ -1,10 +1,11 @@
-package kafka
+package recordbatch
 
 import "hash/crc32"
 
 // A batch's checksum starts with its header, which is known last. So the records are summed on
 // their own while they are still in the processor's cache, and the two sums are joined. A CRC is a
 // polynomial's remainder: joining multiplies the first by x to the power of the second's bits.
+// BenchmarkChecksum shows the gain.
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
@@ -38,8 +39,8 @@ func joinChecksums(first, second uint32, secondSize int) uint32 {
 // runningSum is the checksum of the start of a text that grows, and of what was inserted into that.
 type runningSum struct {
 	sum     uint32
-	covered int // of the text
-	size    int // in all
+	covered int // This much of the text is summed.
+	size    int // This much is summed, with what was inserted.
 }
 
 // sumStep is small enough for the first-level cache, and large enough for the fastest code.
