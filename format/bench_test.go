@@ -15,6 +15,12 @@ func jsonLine(r *rand.Rand, pod, n int) string {
 	return `{"log":` + marshal(workload.NestedJSON(r, pod, n)) + `,"kubernetes":` + metadata
 }
 
+// textLine is an application's line, with its time, thread and level before the message.
+func textLine(r *rand.Rand, pod, n int) string {
+	prefix := `{"log":"2026-06-09 17:33:22.592 [main] INFO  com.example.App - `
+	return strings.Replace(workload.PlainLine(r, pod, n), `{"log":"`, prefix, 1)
+}
+
 // BenchmarkFormat is for profiling. The figures that count come from make bench.
 func BenchmarkFormat(b *testing.B) {
 	flat := keys{"format": "flattened"}
@@ -29,6 +35,7 @@ func BenchmarkFormat(b *testing.B) {
 		{"mixed routed", workload.MixedPods, workload.Routed},
 		{"kubernetes flattened", workload.Kubernetes, flat}, {"nested flattened", workload.NestedJSON, flat},
 		{"json lines", jsonLine, nil}, {"json lines routed", jsonLine, workload.Routed},
+		{"text lines", textLine, nil},
 		{"json lines rewritten", jsonLine, keys{"exclude_fields": "**.roles"}},
 		{"varied", workload.VariedJSON, nil}, {"unique", workload.UniqueKeys, nil},
 		{"raw", workload.Kubernetes, keys{"format": "raw"}}, {"gelf", workload.Kubernetes, keys{"format": "gelf"}},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"kafka_go/format/chunk"
+	"kafka_go/format/dots"
 	"kafka_go/format/expr"
 )
 
@@ -42,11 +43,18 @@ type Config struct {
 	TimestampKey     string     // Empty means the format's own.
 	TimeFormat       TimeFormat // Zero means the format's own.
 	Include, Exclude []*expr.Path
+	SeverityKeys     []*expr.Path // If there are any, they are read in place of the usual fields.
+	ReplaceDots      bool
 	EnvelopeFields   []expr.Pair
 	Template         *expr.Template
 	GELF             GELFKeys
+	BuiltinGELF      bool // GELF is then written as the built-in output writes it, not to the specification.
 	Pretty           bool
 	EscapeHTML       bool
+
+	// MaxMessageSize is the most bytes of key, headers and value that can be sent whole.
+	// Larger messages are only counted here; the writer cuts or drops them.
+	MaxMessageSize int
 }
 
 // Timestamp returns the name and format of the value's time field. The name is empty if it has none.
@@ -59,5 +67,13 @@ func (c *Config) Timestamp() (string, TimeFormat) {
 		return "", format
 	default:
 		return c.TimestampKey, format
+	}
+}
+
+// followReplacedDots renames the fields that the encoders look for, since they see keys after replace_dots.
+func (c *Config) followReplacedDots() {
+	g := &c.GELF
+	for _, name := range []*string{&c.LineKey, &g.Timestamp, &g.Host, &g.ShortMessage, &g.FullMessage, &g.Level} {
+		*name = dots.Replace(*name)
 	}
 }

@@ -13,7 +13,7 @@ type deadLetterWriter struct {
 	router       *router
 	allowance    *allowance
 	withMetadata bool
-	storage      []byte
+	storage      metadataStorage
 }
 
 func newDeadLetterWriter(w *worker) deadLetterWriter {
@@ -50,7 +50,7 @@ func (d *deadLetterWriter) append(dst []byte, reason string) []byte {
 
 // addMetadata returns fields and the event's metadata, which takes its name from any field that has it.
 func (d *deadLetterWriter) addMetadata(fields []chunk.Field) []chunk.Field {
-	metadata := d.record.filter.ApplyToMetadata(&d.storage, metadataName, d.record.Metadata)
+	metadata := d.storage.forValue(d.record, metadataName, d.record.metadata())
 	if metadata == nil {
 		return fields
 	}

@@ -40,6 +40,9 @@ func New(cfg Config) *Formatter {
 		Include: cfg.Include, Exclude: cfg.Exclude, HeadersKey: cfg.HeadersKey, LineKey: cfg.LineKey,
 	})
 	cfg.Kind = cmp.Or(cfg.Kind, Kinds[0])
+	if cfg.ReplaceDots {
+		cfg.followReplacedDots()
+	}
 	idle := make(chan *worker, mostIdleWorkers)
 	return &Formatter{config: cfg, filterRules: rules, topics: newTopicPolicy(&cfg), idle: idle}
 }
@@ -48,10 +51,17 @@ func New(cfg Config) *Formatter {
 type Result struct {
 	Sets      []message.Set
 	Fallbacks [fallbackKinds]int
+	Misfits   Misfits
 	// Damage is set if the chunk could not be read to its end. Sets holds the records before that.
 	Damage error
 	// Retry is set if the chunk cannot be formatted now, but may be later. The rest of the result is then empty.
 	Retry error
+}
+
+// Misfits counts the records that will not be sent as they are. The writer deals with them, but does not know tags.
+type Misfits struct {
+	Oversize    int // Their messages exceed Config.MaxMessageSize.
+	DeadLetters int // They could not be written in the format.
 }
 
 // Format encodes every record of a chunk.

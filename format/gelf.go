@@ -1,13 +1,13 @@
 package format
 
 import (
-	"bytes"
 	"strconv"
 
 	"kafka_go/format/byteview"
 	"kafka_go/format/chunk"
 	"kafka_go/format/jsonenc"
 	"kafka_go/format/msgpack"
+	"kafka_go/format/severity"
 	"kafka_go/internal/message"
 )
 
@@ -23,18 +23,22 @@ var GELF = &Kind{
 }
 
 type gelfEncoder struct {
-	keys      GELFKeys
-	lineKey   string
-	record    *record
-	json      *jsonenc.Writer
-	allowance *allowance
-	prefix    []byte // This is the name of the field that is being flattened.
-	scratch   []byte
+	keys       GELFKeys
+	lineKey    string
+	hostname   string
+	levelField severity.Field
+	asBuiltin  bool // If it is not set, the rules in gelfspec.go hold too.
+	record     *record
+	json       *jsonenc.Writer
+	allowance  *allowance
+	prefix     []byte // This is the name of the field that is being flattened.
+	scratch    []byte
 }
 
 func newGELFEncoder(w *worker) recordEncoder {
 	return withStyle(w, &gelfEncoder{
-		keys: w.config.GELF, lineKey: w.config.LineKey,
+		keys: w.config.GELF, lineKey: w.config.LineKey, hostname: w.config.Identity.Hostname,
+		levelField: levelFieldNamed(w.config.GELF.Level), asBuiltin: w.config.BuiltinGELF,
 		record: &w.record, json: &w.record.json, allowance: &w.allowance,
 	})
 }
@@ -42,51 +46,72 @@ func newGELFEncoder(w *worker) recordEncoder {
 // GELFKeys name the fields that fill GELF's own.
 type GELFKeys struct{ Timestamp, Host, ShortMessage, FullMessage, Level string }
 
-// gelfName returns the GELF field that a record's field fills, or "" for an additional one.
-func (k *GELFKeys) gelfName(name []byte) string {
+// gelfField is one of GELF's own fields, or an additional one.
+type gelfField uint8
+
+const (
+	gelfAdditional gelfField = iota
+	gelfHost
+	gelfShortMessage
+	gelfTimestamp
+	gelfLevel
+	gelfFullMessage
+)
+
+var gelfNames = [...]string{"", "host", "short_message", "timestamp", "level", "full_message"}
+
+// gelfFilled says which of GELF's own fields a record has filled.
+type gelfFilled [len(gelfNames)]bool
+
+// fieldFor returns the GELF field that a record's field of this name is for.
+func (k *GELFKeys) fieldFor(name []byte) gelfField {
 	switch string(name) {
 	case k.Host:
-		return "host"
+		return gelfHost
 	case k.ShortMessage:
-		return "short_message"
+		return gelfShortMessage
 	case k.Timestamp:
-		return "timestamp"
+		return gelfTimestamp
 	case k.Level:
-		return "level"
+		return gelfLevel
 	case k.FullMessage:
-		return "full_message"
+		return gelfFullMessage
 	default:
-		return ""
+		return gelfAdditional
 	}
 }
 
-// encode writes GELF 1.1 as the built-in output does: maps flatten to _a_b, arrays and
+// encode writes GELF 1.1. As in the built-in output, maps flatten to _a_b, arrays and
 // booleans become strings, floats have six decimals, and nulls and `id` are left out.
 func (e *gelfEncoder) encode(dst []byte, _ string) ([]byte, message.Flags, error) {
 	fields := e.record.fields()
 	dst = append(dst, `{"version":"1.1",`...)
 	object := e.json.OpenObject()
-	var hasTime, hasMessage bool
+	var filled gelfFilled
 	for i := range fields {
 		name, value := fields[i].Name, fields[i].Value
-		own := e.keys.gelfName(name)
+		own, kind := e.keys.fieldFor(name), msgpack.KindOf(value)
+		if own != gelfAdditional && !e.asBuiltin && (kind == msgpack.Map || !e.canFill(own, value)) {
+			own = gelfAdditional
+		}
 		switch {
-		case msgpack.KindOf(value) == msgpack.Nil || own == "" && string(name) == "id":
-		case own == "" || msgpack.KindOf(value) == msgpack.Map:
+		case kind == msgpack.Nil || own == gelfAdditional && string(name) == "id":
+		case own == gelfAdditional || kind == msgpack.Map:
 			dst = e.appendAdditional(dst, &object, &fields[i])
-		case own == "level":
-			dst = append(e.appendLevel(e.json.Key(dst, &object, byteview.Bytes(own)), value), ',')
 		default:
-			hasTime, hasMessage = hasTime || own == "timestamp", hasMessage || own == "short_message"
-			dst = append(e.appendValue(e.json.Key(dst, &object, byteview.Bytes(own)), value), ',')
+			dst = append(e.appendOwn(e.json.Key(dst, &object, byteview.Bytes(gelfNames[own])), own, value), ',')
+			filled[own] = true
 		}
 	}
 	dst = e.json.DropRepeats(dst, &object)
-	if !hasMessage { // GELF requires one. The built-in output discards the record.
+	if !e.asBuiltin {
+		dst = e.appendHostAndLevel(dst, filled)
+	}
+	if !filled[gelfShortMessage] { // GELF requires one. The built-in output discards the record.
 		dst = append(dst, `"short_message":`...)
 		dst = append(jsonenc.AppendString(dst, e.lineOrRecord(fields)), ',')
 	}
-	if !hasTime {
+	if !filled[gelfTimestamp] {
 		dst = strconv.AppendInt(append(dst, `"timestamp":`...), e.record.Time.Seconds, 10)
 		dst = jsonenc.AppendPadded(append(dst, '.'), e.record.Time.Nanos/1e6, 3)
 	}
@@ -96,7 +121,7 @@ func (e *gelfEncoder) encode(dst []byte, _ string) ([]byte, message.Flags, error
 // lineOrRecord returns the record's line, or else its JSON.
 func (e *gelfEncoder) lineOrRecord(fields []chunk.Field) []byte {
 	if at := chunk.Find(fields, e.lineKey); at >= 0 {
-		if line, isText := msgpack.StringOf(fields[at].Value); isText {
+		if line, isText := msgpack.StringOf(fields[at].Value); isText && (e.asBuiltin || !isBlank(line)) {
 			return line
 		}
 	}
@@ -130,6 +155,7 @@ func (e *gelfEncoder) appendField(dst []byte, object *jsonenc.Object, name, valu
 	e.prefix = appendGELFName(append(e.prefix, '_'), name)
 	switch {
 	case !e.allowance.repeat(outer):
+	case !e.asBuiltin && isNullInJSON(value):
 	case msgpack.KindOf(value) == msgpack.Map && depth < msgpack.MaxDepth:
 		count, body := msgpack.Header(value)
 		for range count {
@@ -159,11 +185,15 @@ func appendGELFName(dst, name []byte) []byte {
 	return dst
 }
 
-func (e *gelfEncoder) appendLevel(dst, value []byte) []byte {
+// appendOwn appends the value of one of GELF's own fields.
+func (e *gelfEncoder) appendOwn(dst []byte, own gelfField, value []byte) []byte {
+	if !e.asBuiltin {
+		return e.appendToSpec(dst, own, value)
+	}
 	text, _ := msgpack.StringOf(value)
-	for level, name := range syslogSeverities {
-		if digit := byte('0' + level); len(text) == 1 && text[0] == digit || bytes.EqualFold(text, []byte(name)) {
-			return append(dst, digit)
+	if own == gelfLevel {
+		if number, ok := syslogNumber(text); ok {
+			return strconv.AppendInt(dst, int64(number), 10)
 		}
 	}
 	return e.appendValue(dst, value)

@@ -40,7 +40,7 @@ type Kind struct {
 // SettingGroup names settings that belong together, so that one warning serves for them all.
 type SettingGroup []string
 
-var filterSettings = SettingGroup{"include_fields", "exclude_fields"}
+var filterSettings = SettingGroup{"include_fields", "exclude_fields", "replace_dots"}
 
 // Reads reports whether key is among the format's Settings.
 func (k *Kind) Reads(key string) bool {

@@ -18,8 +18,8 @@ type knownLookup struct {
 // knownLookupCost is roughly its memory.
 const knownLookupCost = 64
 
-// lookup finds a field in the whole record, before any filter. It returns nil if there is none.
-func (r *record) lookup(path *expr.Path) []byte {
+// lookupField finds a field in the whole record, before any filter. It returns nil if there is none.
+func (r *record) lookupField(path *expr.Path) []byte {
 	if r.shape == nil {
 		r.varies = byRecord
 		return r.lookups.lookup(path, r.allFields())
@@ -48,7 +48,7 @@ func (r *record) lookup(path *expr.Path) []byte {
 	return r.shapes.Current.At(found)
 }
 
-// lookupCache remembers what paths found inside repeated maps, for the length of one chunk.
+// lookupCache remembers what paths found inside repeated maps or groups, for the length of one chunk.
 type lookupCache []cachedLookup
 
 type cachedLookup struct {
@@ -66,7 +66,7 @@ func (c *lookupCache) lookup(path *expr.Path, fields []chunk.Field) []byte {
 		f, rest := &fields[at], path.Steps[joined+1:]
 		var found []byte
 		if f.Repeated != nil && joined == 0 {
-			found = c.descend(path, f, rest)
+			found = c.descend(path, unsafe.SliceData(f.Repeated.Value), f.Value, rest)
 		} else {
 			found = expr.Descend(f.Value, rest)
 		}
@@ -77,7 +77,8 @@ func (c *lookupCache) lookup(path *expr.Path, fields []chunk.Field) []byte {
 	return nil
 }
 
-func (c *lookupCache) descend(path *expr.Path, f *chunk.Field, steps []expr.Step) []byte {
+// descend follows steps into a map, unless it last did so for the same map. That is known by its first copy's start.
+func (c *lookupCache) descend(path *expr.Path, first *byte, value []byte, steps []expr.Step) []byte {
 	at := 0
 	for at < len(*c) && (*c)[at].path != path {
 		at++
@@ -86,14 +87,14 @@ func (c *lookupCache) descend(path *expr.Path, f *chunk.Field, steps []expr.Step
 		*c = append(*c, cachedLookup{path: path})
 	}
 	entry := &(*c)[at]
-	if first := unsafe.SliceData(f.Repeated.Value); entry.in != first {
+	if entry.in != first {
 		entry.in, entry.found = first, byteview.Span{}
-		if found := expr.Descend(f.Value, steps); found != nil {
-			entry.found = byteview.SpanIn(f.Value, found)
+		if found := expr.Descend(value, steps); found != nil {
+			entry.found = byteview.SpanIn(value, found)
 		}
 	}
 	if entry.found.End == 0 {
 		return nil
 	}
-	return f.Value[entry.found.Start:entry.found.End]
+	return value[entry.found.Start:entry.found.End]
 }

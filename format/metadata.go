@@ -14,7 +14,7 @@ type metadataWriter struct {
 
 	// These are what the field filter leaves of the two. Each is a map with entries, or nil.
 	metadata, group               []byte
-	metadataStorage, groupStorage []byte
+	metadataStorage, groupStorage metadataStorage
 
 	// The records of one group share these.
 	groupStart   *byte // This is where the group lies in the chunk.
@@ -22,12 +22,24 @@ type metadataWriter struct {
 	groupSize    int   // This is the most bytes that it has been seen to add to a value.
 }
 
+// metadataStorage holds the rewritten copies of an event's metadata or group.
+type metadataStorage struct{ filtered, renamed []byte }
+
+// forValue applies the field filter and replace_dots to the map that the value would have under name.
+func (s *metadataStorage) forValue(r *record, name, source []byte) []byte {
+	left := r.filter.ApplyToMetadata(&s.filtered, name, source)
+	if r.dots != nil {
+		return r.dots.InMap(&s.renamed, left)
+	}
+	return left
+}
+
 func (m *metadataWriter) startChunk() { m.groupStart = nil }
 
 // filter filters the current record's metadata and group, and returns those of which something is left.
 func (m *metadataWriter) filter() (left specialSet) {
 	r := m.record
-	m.metadata = r.filter.ApplyToMetadata(&m.metadataStorage, metadataName, r.Metadata)
+	m.metadata = m.metadataStorage.forValue(r, metadataName, r.metadata())
 	if m.metadata != nil {
 		left = left.with(metadataField)
 	}
@@ -38,7 +50,7 @@ func (m *metadataWriter) filter() (left specialSet) {
 	tooDeep := r.json.TooDeep
 	if start := unsafe.SliceData(r.Group); start != m.groupStart {
 		r.json.TooDeep = false
-		m.group = r.filter.ApplyToMetadata(&m.groupStorage, groupName, r.Group)
+		m.group = m.groupStorage.forValue(r, groupName, r.Group)
 		m.groupStart, m.groupTooDeep, m.groupSize = start, r.json.TooDeep, 0
 	}
 	r.json.TooDeep = tooDeep || m.groupTooDeep

@@ -1,6 +1,8 @@
 package format
 
 import (
+	"bytes"
+
 	"github.com/tinylib/msgp/msgp"
 
 	"kafka_go/format/chunk"
@@ -42,7 +44,15 @@ func (e *msgpackEncoder) encode(dst []byte, _ string) ([]byte, message.Flags, er
 		}
 	}
 	for i := range fields {
-		dst = append(append(dst, fields[i].Key...), fields[i].Value...)
+		dst = append(e.appendKey(dst, &fields[i]), fields[i].Value...)
 	}
 	return dst, message.Msgpack, nil
+}
+
+// appendKey keeps a key's own bytes and type, unless replace_dots has renamed it.
+func (e *msgpackEncoder) appendKey(dst []byte, f *chunk.Field) []byte {
+	if e.record.dots != nil && !bytes.Equal(f.Name, e.record.json.KeyName(f.Key)) {
+		return msgp.AppendStringFromBytes(dst, f.Name)
+	}
+	return append(dst, f.Key...)
 }

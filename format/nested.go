@@ -34,7 +34,6 @@ type nestedEncoder struct {
 
 	members  memberWriter
 	metadata metadataWriter
-	severity severityWriter
 	time     timeField
 
 	opening       []byte                       // This is `"source":…,"sourcetype":…,"host":…,"severityString":`.
@@ -52,7 +51,6 @@ func newNestedEncoder(w *worker) *nestedEncoder {
 		config: w.config, record: &w.record, templates: &w.templates, allowance: &w.allowance,
 		members:  newMemberWriter(w),
 		metadata: metadataWriter{record: &w.record},
-		severity: severityWriter{json: &w.record.json},
 		time:     newTimeField(w.config),
 	}
 }
@@ -106,7 +104,7 @@ func (e *nestedEncoder) appendMeta(dst []byte) ([]byte, specialSet) {
 	}
 	dst = append(dst, e.opening...)
 	e.severityAt.Start = len(dst)
-	dst = e.severity.append(dst, &e.members.special)
+	dst = e.record.severity.appendJSON(dst)
 	e.severityAt.End = len(dst)
 	dst = append(dst, ',')
 	if e.time.key != "" {

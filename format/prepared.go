@@ -49,9 +49,12 @@ func (p *preparedJSON) fill(dst []byte, m *shape.Match) []byte {
 		g := &p.gaps[i]
 		scalar := scalars[g.scalar]
 		dst = g.text.AppendTo(dst)
-		if msgpack.IsShortString(body[scalar.Start]) {
+		switch first := body[scalar.Start]; {
+		case msgpack.IsShortString(first):
 			dst = jsonenc.AppendString(dst, body[scalar.Start+1:scalar.End])
-		} else {
+		case first == msgpack.String8:
+			dst = jsonenc.AppendString(dst, body[scalar.Start+2:scalar.End])
+		default:
 			dst = jsonenc.AppendScalar(dst, body[scalar.Start:scalar.End])
 		}
 	}
@@ -98,7 +101,7 @@ func (w *memberWriter) prepare(dst []byte, n naming) *preparedJSON {
 	marked.Read(markedRecord(&r.shapes.Current), &r.json)
 
 	object := r.json.OpenObject()
-	text := w.appendFields(dst, &object, r.filter.Apply(marked.Fields), n)
+	text := w.appendFields(dst, &object, r.forValue(marked.Fields), n)
 	unresolved := bytes.Clone(text[len(dst):])
 	if w.flat != nil {
 		p.keys = w.flat.keyState

@@ -2,6 +2,7 @@ package format
 
 import (
 	"kafka_go/format/chunk"
+	"kafka_go/format/dots"
 	"kafka_go/format/filter"
 	"kafka_go/format/jsonenc"
 	"kafka_go/format/msgpack"
@@ -19,35 +20,47 @@ type record struct {
 	index    chunk.Index
 	indexed  bool // A record of a known shape is indexed only if its fields are asked for.
 	filter   filter.Filter
-	filtered []chunk.Field // It is nil until the fields are asked for.
+	dots     *dots.Replacer // It is nil unless replace_dots is on.
+	filtered []chunk.Field  // It is nil until the fields are asked for.
+
+	severity      severityReader
+	severityValue []byte // This holds what a path finds as severityString.
+	ids           idWriter
+	hexMetadata   []byte // It is nil until the metadata is asked for.
 
 	shapes     shape.Cache[shapeNotes]
 	shape      *shapeNotes // It is nil if the record has no known shape.
 	usesShapes bool
 	mayLearn   bool // It is set once the index has seen a record of this chunk, and so can tell which maps repeat.
 
-	lookups   lookupCache
-	varies    variation          // This says what the work since reusable.start has depended on.
-	fallbacks [fallbackKinds]int // These are the counts for the chunk.
+	lookups      lookupCache
+	groupLookups lookupCache
+	varies       variation          // This says what the work since reusable.start has depended on.
+	fallbacks    [fallbackKinds]int // These are the counts for the chunk.
 }
 
 // shapeNotes is what has been worked out for all the records of one shape. Each part is nil until it is first needed.
 type shapeNotes struct {
-	lookups []knownLookup
-	lines   []shape.Location // These are the scalars that the filter may take for the line.
+	lookups    []knownLookup
+	severities []knownSeveritySource
+	lines      []shape.Location // These are the scalars that the filter may take for the line.
 
 	// Only the JSON encoders use these.
 	specials []knownSpecial
 	prepared []*preparedJSON
 }
 
-func (r *record) init(rules filter.Rules, usesShapes bool) {
-	r.filter, r.shapes, r.usesShapes = filter.New(rules, &r.json), shape.NewCache[shapeNotes](), usesShapes
+func (r *record) init(cfg *Config, rules filter.Rules) {
+	r.filter, r.shapes, r.usesShapes = filter.New(rules, &r.json), shape.NewCache[shapeNotes](), !cfg.Kind.readsEveryField
+	r.severity = newSeverityReader(r, cfg)
+	if cfg.ReplaceDots {
+		r.dots = dots.New(&r.json)
+	}
 }
 
 func (r *record) startChunk(tag string, events []byte) {
 	r.Reader, r.tag, r.mayLearn = chunk.Reader{Rest: events}, tag, false
-	r.lookups, r.fallbacks = r.lookups[:0], [fallbackKinds]int{}
+	r.lookups, r.groupLookups, r.fallbacks = r.lookups[:0], r.groupLookups[:0], [fallbackKinds]int{}
 	r.index.StartChunk()
 	r.shapes.StartChunk(tag, len(events))
 }
@@ -59,7 +72,7 @@ func (r *record) next() bool {
 	if body == nil {
 		return false
 	}
-	r.shape, r.indexed, r.filtered = nil, false, nil
+	r.shape, r.indexed, r.filtered, r.hexMetadata = nil, false, nil, nil
 	r.json.StartRecord()
 	triesShapes := r.usesShapes && r.shapes.WorthTrying()
 	if triesShapes {
@@ -102,9 +115,36 @@ func (r *record) indexLate() {
 // fields returns the top-level fields that belong in the value.
 func (r *record) fields() []chunk.Field {
 	if r.filtered == nil {
-		r.filtered = r.filter.Apply(r.allFields())
+		r.filtered = r.forValue(r.allFields())
 	}
 	return r.filtered
+}
+
+// peekAtFields is fields for a reader that does not send them, and so must not flag the record as too deep.
+func (r *record) peekAtFields() []chunk.Field {
+	tooDeep := r.json.TooDeep
+	fields := r.fields()
+	if r.json.TooDeep != tooDeep {
+		r.json.TooDeep, r.filtered = tooDeep, nil
+	}
+	return fields
+}
+
+// forValue applies the field filter, and then replace_dots, so that a filter's paths name keys as they came.
+func (r *record) forValue(fields []chunk.Field) []chunk.Field {
+	fields = r.filter.Apply(fields)
+	if r.dots != nil {
+		return r.dots.InFields(fields)
+	}
+	return fields
+}
+
+// metadata returns the event's metadata with its trace and span ids in hex, or nil.
+func (r *record) metadata() []byte {
+	if r.hexMetadata == nil {
+		r.hexMetadata = r.ids.withHexIDs(r.Metadata)
+	}
+	return r.hexMetadata
 }
 
 // linesArePlain reports whether the filter treats the record's line as it does plain text. A shape's notes are

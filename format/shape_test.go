@@ -29,6 +29,7 @@ type lookalikes struct{ structure, scalars *rand.Rand }
 
 var specialKeys = strings.Fields(`log log message host source sourcetype severityString timestamp @timestamp
 	level severity PRIORITY pri log_host log_host_2 event_metadata event_metadata.a event_group
+	Level log.level priority usec otlp trace_id severity_number a_b a_b_2
 	k k ns pod l h n p a a b a.b a.b_2 k.ns 0 7 "q" é`)
 
 func (g lookalikes) key(dst []byte) []byte {
@@ -47,7 +48,8 @@ func (g lookalikes) key(dst []byte) []byte {
 func (g lookalikes) scalar(dst []byte) []byte {
 	switch g.scalars.IntN(8) {
 	case 0, 1, 2:
-		texts := []string{"node1", "a.b", "_json", "info", "WARN", "3", "", "shop", "bad name"}
+		texts := []string{"node1", "a.b", "_json", "info", "WARN", "3", "", "shop", "bad name", "ERROR x",
+			`{"level":"error"}`}
 		return msgp.AppendString(dst, texts[g.scalars.IntN(len(texts))])
 	case 3:
 		return msgp.AppendInt64(dst, []int64{rig.EventTime.UnixMilli(), 3, 30}[g.scalars.IntN(3)])
@@ -118,6 +120,9 @@ var shapeSensitive = slices.Concat(everyFormat, []keys{
 	{"include_fields": "k.ns,a[*],log,source.a", "meta_source": "{k.ns||timestamp}", "key": "{a.b}{7}",
 		"kafka_timestamp": "event"},
 	routed.With(keys{"format": "flattened", "headers": "all={a}"}),
+	{"replace_dots": "on", "exclude_fields": "log.level,k.ns"}, {"replace_dots": "on", "format": "flattened"},
+	{"severity_key": "k.level,a,event_metadata.level", "key": "{severityString}"},
+	{"format": "template", "template": "{severityString} {event_metadata.a} {event_group.k}", "exclude_fields": "**.a"},
 })
 
 // checkSameResult compares a chunk's messages, fallbacks and damage with and without shapes.

@@ -21,12 +21,6 @@ const (
 	timestampField
 	metadataField
 	groupField
-	// The severity is read from these, in order of preference.
-	levelField
-	severityField
-	logLevelField
-	priorityField
-	syslogPriField
 
 	messageField
 	lineField // A field may be this and another too.
@@ -34,8 +28,6 @@ const (
 )
 
 type specialSet uint
-
-const severityFields = specialSet(1<<(syslogPriField+1) - 1<<levelField)
 
 func (s specialSet) has(which special) bool { return s&(1<<which) != 0 }
 
@@ -76,16 +68,6 @@ func (s *specialFields) classify(name []byte) special {
 		return metadataField
 	case "event_group":
 		return groupField
-	case "level":
-		return levelField
-	case "severity":
-		return severityField
-	case "log_level":
-		return logLevelField
-	case "PRIORITY":
-		return priorityField
-	case "pri":
-		return syslogPriField
 	case "message":
 		return messageField
 	default:
@@ -125,9 +107,7 @@ func (s *specialFields) locate() []knownSpecial {
 	s.each(func(which special, f *chunk.Field) { last[which] = f })
 	for which, f := range last {
 		if f != nil {
-			// f.Value may be the filter's copy, so take the value that follows the key in the chunk.
-			value, _ := msgpack.Cut(f.Key[len(f.Key):cap(f.Key)])
-			known = append(known, knownSpecial{special(which), s.record.shapes.Current.Locate(value)})
+			known = append(known, knownSpecial{special(which), s.record.shapes.Current.Locate(f.ValueInChunk())})
 		}
 	}
 	return known

@@ -34,8 +34,8 @@ func TestValues(t *testing.T) {
 		{"empty record", nil, `{}`, strings.TrimSuffix(info, ",") + `}`},
 		{"level", nil, `{"severity":"x","level":"WARNÜ"}`, meta("warnü") + `"severity":"x","level":"WARNÜ"}`},
 		{"empty level", nil, `{"level":"","log_level":"Debug"}`, meta("debug") + `"level":"","log_level":"Debug"}`},
-		{"journald priority", nil, `{"PRIORITY":"3"}`, meta("err") + `"PRIORITY":"3"}`},
-		{"syslog pri", nil, `{"pri":"164"}`, meta("warning") + `"pri":"164"}`},
+		{"journald priority", nil, `{"PRIORITY":"3"}`, meta("error") + `"PRIORITY":"3"}`},
+		{"syslog pri", nil, `{"pri":"164"}`, meta("warn") + `"pri":"164"}`},
 		{"priority out of range", nil, `{"PRIORITY":"9"}`, info + `"PRIORITY":"9"}`},
 		{"conflicts move", nil, `{"host":"db","timestamp":"noon","source":{"a":1}}`,
 			info + `"log_host":"db","log_timestamp":"noon","log_source":{"a":1}}`},
@@ -85,14 +85,16 @@ func TestValues(t *testing.T) {
 		{"gelf", keys{"format": "gelf", "gelf_short_message_key": "log"},
 			`{"log":"x","level":"ERR","id":1,"n":null,"k":{"a b":true,"f":1.5},"l":[1,{"a":"b"}]}`,
 			`{"version":"1.1","short_message":"x","level":3,"_k_a_b":"true","_k_f":1.500000,` +
-				`"_l":"1, a=b","timestamp":1781026402.592}`},
+				`"_l":"1, a=b","host":"node1","timestamp":1781026402.592}`},
 		{
 			"gelf keys that a map repeats", keys{"format": "gelf"},
 			`{"a_b":1,"a":{"b":2,"c":"x\":"},"a_c":3,"log":"l"}`,
-			`{"version":"1.1","_a_b":2,"_a_c":3,"_log":"l","short_message":"l","timestamp":1781026402.592}`,
+			`{"version":"1.1","_a_b":2,"_a_c":3,"_log":"l","host":"node1","level":6,"short_message":"l",` +
+				`"timestamp":1781026402.592}`,
 		},
 		{"gelf with no message", keys{"format": "gelf"}, `{"a":1,"timestamp":5}`,
-			`{"version":"1.1","_a":1,"timestamp":5,"short_message":"{\"a\":1,\"timestamp\":5}"}`},
+			`{"version":"1.1","_a":1,"timestamp":5,"host":"node1","level":6,` +
+				`"short_message":"{\"a\":1,\"timestamp\":5}"}`},
 
 		{"include", bareJSON.With(keys{"include_fields": "a.b, c, d.x"}),
 			`{"a":{"b":1,"z":2},"c":{"y":1},"d":{"y":1},"e":1}`, `{"a":{"b":1},"c":{"y":1}}`},

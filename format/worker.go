@@ -18,6 +18,7 @@ type worker struct {
 	allowance   allowance
 	deadLetters deadLetterWriter
 	output      output
+	misfits     Misfits
 
 	// The format has one of these two.
 	encoder      recordEncoder
@@ -29,7 +30,7 @@ type worker struct {
 
 func newWorker(f *Formatter) *worker {
 	w := &worker{config: &f.config, output: newOutput()}
-	w.record.init(f.filterRules, !w.config.Kind.readsEveryField)
+	w.record.init(w.config, f.filterRules)
 	w.templates, w.router, w.deadLetters = newRenderer(w), newRouter(w, f.topics), newDeadLetterWriter(w)
 	if w.config.NewRewriter != nil {
 		w.rewriting.Rewriter = w.config.NewRewriter()
@@ -49,14 +50,14 @@ func (w *worker) format(tag string, events []byte) Result {
 	}
 	w.record.startChunk(tag, events)
 	w.router.startChunk()
-	w.allowance = newAllowance(len(events))
+	w.allowance, w.misfits = newAllowance(len(events)), Misfits{}
 
 	err := w.encodeChunk()
 	if err != nil {
 		w.output.discard()
 		return Result{Retry: err}
 	}
-	result := Result{Sets: w.output.take(len(events)), Fallbacks: w.record.fallbacks}
+	result := Result{Sets: w.output.take(len(events)), Fallbacks: w.record.fallbacks, Misfits: w.misfits}
 	damaged += len(w.record.Rest)
 	if damaged > 0 {
 		result.Damage = fmt.Errorf("the chunk is damaged at byte %d; the %d bytes from there on cannot be read",
@@ -117,26 +118,34 @@ func (w *worker) appendMessage(dst []byte, topic string) ([]byte, error) {
 	out, flags, err := w.encoder.encode(dst, topic)
 	if err != nil {
 		if bad, ok := errors.AsType[*badRecordError](err); ok {
-			return w.deadLetters.append(dst[:start], bad.reason), nil
+			return w.appendDeadLetter(dst[:start], bad.reason), nil
 		}
 		return nil, err
 	}
 	size := len(out) - len(dst) + w.router.overhead()
 	if !w.allowance.isOwn(size) && !w.allowance.useReserves(size) {
-		return w.deadLetters.append(out[:start], ""), nil
+		return w.appendDeadLetter(out[:start], ""), nil
 	}
 	m.Flags = flags
 	if w.record.json.TooDeep {
 		m.Flags |= message.TooDeep
+		w.misfits.DeadLetters++
+	} else if size-len(m.HashKey) > w.config.MaxMessageSize {
+		w.misfits.Oversize++
 	}
 	return message.Finish(out, start, m), nil
+}
+
+func (w *worker) appendDeadLetter(dst []byte, reason string) []byte {
+	w.misfits.DeadLetters++
+	return w.deadLetters.append(dst, reason)
 }
 
 // reject is for a chunkEncoder. It adds the current record, once routed, to each of its topics as a dead letter.
 func (w *worker) reject(reason string) {
 	targets := w.router.topics.targets
 	w.allowance.begin(w.record.size, len(targets))
-	w.scratch = w.deadLetters.append(w.scratch[:0], reason)
+	w.scratch = w.appendDeadLetter(w.scratch[:0], reason)
 	w.output.addEncoded(targets[0], w.scratch, nil)
 	for _, target := range targets[1:] {
 		w.output.addEncoded(target, w.scratch, w.router.topics.labelsFor(target))

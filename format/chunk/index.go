@@ -17,6 +17,12 @@ type Field struct {
 	Repeated *RepeatedMap // It is set if an earlier record of the chunk had the same key and the same map.
 }
 
+// ValueInChunk returns the value that follows the key in the chunk. Value may be a rewritten copy of it.
+func (f *Field) ValueInChunk() []byte {
+	value, _ := msgpack.Cut(f.Key[len(f.Key):cap(f.Key)])
+	return value
+}
+
 // RepeatedMap keeps the work done on a map that repeats from record to record, as `kubernetes` does.
 type RepeatedMap struct {
 	Key, Value []byte // These point into the first record that had the map.

@@ -5,6 +5,7 @@ package msgpack
 
 import (
 	"encoding/binary"
+	"iter"
 
 	"github.com/tinylib/msgp/msgp"
 )
@@ -79,6 +80,9 @@ func IsContainer(k Kind) bool { return k >= Array }
 
 // IsText reports whether k is String or Binary.
 func IsText(k Kind) bool { return k == String || k == Binary }
+
+// String8 is the first byte of a string whose length is in its second. Most lines are such strings.
+const String8 = 0xd9
 
 // IsShortString reports whether a value is a string whose length is in the low five bits of its first byte.
 func IsShortString(first byte) bool { return first&0xe0 == 0xa0 }
@@ -192,10 +196,14 @@ func ScalarSize(b []byte) int {
 
 // StringOf returns a value's text, if it is a string or binary.
 func StringOf(value []byte) ([]byte, bool) {
-	if !IsText(KindOf(value)) {
+	switch {
+	case len(value) > 2 && value[0] == String8:
+		return value[2:][:value[1]], true
+	case !IsText(KindOf(value)):
 		return nil, false
+	default:
+		return Payload(value), true
 	}
-	return Payload(value), true
 }
 
 // IntOf returns a value as an int64, if it is an integer that fits.
@@ -205,6 +213,15 @@ func IntOf(value []byte) (int64, bool) {
 	}
 	n, _, err := msgp.ReadInt64Bytes(value)
 	return n, err == nil
+}
+
+// WholeNumberOf is IntOf that also takes a float with no fraction, as a Lua filter may give.
+func WholeNumberOf(value []byte) (int64, bool) {
+	if KindOf(value) != Float {
+		return IntOf(value)
+	}
+	f := FloatOf(value)
+	return int64(f), float64(int64(f)) == f
 }
 
 // FloatOf returns a value of Float, widened to 64 bits.
@@ -219,6 +236,24 @@ func IfNotEmpty(container []byte) []byte {
 		return nil
 	}
 	return container
+}
+
+// Entries yields the keys and values of a map, and nothing for any other value.
+func Entries(value []byte) iter.Seq2[[]byte, []byte] {
+	return func(yield func(key, item []byte) bool) {
+		if KindOf(value) != Map {
+			return
+		}
+		count, body := Header(value)
+		for range count {
+			var key, item []byte
+			key, body = Cut(body)
+			item, body = Cut(body)
+			if !yield(key, item) {
+				return
+			}
+		}
+	}
 }
 
 // Entry returns the last value under name, if value is a map.

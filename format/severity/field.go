@@ -24,6 +24,8 @@ const (
 	WindowsEventType // This is `EventType`, from Fluent Bit's winlog input.
 	// BarePriority is `priority`. Queues and tickets have one too, so it counts only beside a MarksSystemLog field.
 	BarePriority
+
+	LastField = BarePriority
 )
 
 // FieldNamed returns the kind of field that has this name. Letter case and the characters _ . - @ make no difference,
@@ -147,7 +149,7 @@ const MaxUnknownWord = 32
 // UnknownWord returns the word in a text for which OfText found no level, or nil if it is a number, or is too long.
 func UnknownWord(text []byte) []byte {
 	word := bytes.TrimSpace(text)
-	if len(word) > MaxUnknownWord || len((digit | inName | separator).skip(word)) == 0 {
+	if len(word) > MaxUnknownWord || len((digit|inName|separator).skip(word)) == 0 {
 		return nil
 	}
 	return word

@@ -28,14 +28,14 @@ func (l Level) Syslog() int {
 // longestWord is the length of the longest word that ofLowerCase knows.
 const longestWord = len("informational")
 
-// ofWord returns the level that a word names, in any letter case.
+// ofWord returns the level that a word of letters names, in any letter case.
 func ofWord(word []byte) Level {
 	var lower [longestWord]byte
 	if len(word) > len(lower) {
 		return None
 	}
 	for i, c := range word {
-		lower[i] = toLower(c)
+		lower[i] = c | ('a' - 'A')
 	}
 	return ofLowerCase(lower[:len(word)])
 }

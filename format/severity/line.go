@@ -88,11 +88,12 @@ func (p *prefix) findLevel() Level {
 		case digit.has(c):
 			passed = p.passNumber()
 		case letter.has(c):
-			level := p.levelHere()
+			word := leadingWord(p.rest)
+			level := p.levelHere(word)
 			if level != None {
 				return level
 			}
-			passed = p.passWord()
+			passed = p.passWord(word)
 		case c == '[' || c == ']':
 			p.rest, p.inBracket, p.before = p.rest[1:], c == '[', c
 		case c == escape:
@@ -112,6 +113,11 @@ func (p *prefix) findLevel() Level {
 // passNumber passes a date or a time. Any other number is text, as in `3 ERROR lines`, unless it follows a time or is
 // set off by brackets.
 func (p *prefix) passNumber() bool {
+	const usualTime = len("2027-01-02T14:48:22")
+	if t := p.rest; len(t) > usualTime && t[4] == t[7] && inTime.has(t[4]) && t[13] == ':' && t[16] == ':' {
+		p.rest, p.hasTime = (digit | inTime).skip(t[usualTime:]), true
+		return true
+	}
 	digits := digit.span(p.rest)
 	size := digits + (digit | inTime).span(p.rest[digits:])
 	joiner := byteAt(p.rest, digits)
@@ -153,10 +159,9 @@ func (p *prefix) passBracket() bool {
 }
 
 // passWord passes a word that is no level, if a prefix may have it.
-func (p *prefix) passWord() bool {
-	word := leadingWord(p.rest)
-	name := p.rest[:(letter | digit | inName).span(p.rest)]
-	after := p.rest[len(name):]
+func (p *prefix) passWord(word []byte) bool {
+	after := (letter | digit | inName).skip(p.rest[len(word):])
+	name := p.rest[:len(p.rest)-len(after)]
 	switch {
 	case byteAt(after, 0) == '=' && !p.inBracket:
 		return false
@@ -197,8 +202,7 @@ func (p *prefix) isSetOff(after []byte) bool {
 
 // levelHere returns the level of the word at the cursor. So that `Error rate is low` has none, the word has to be in
 // capitals, or marked off from the message.
-func (p *prefix) levelHere() Level {
-	word := leadingWord(p.rest)
+func (p *prefix) levelHere(word []byte) Level {
 	level, after := ofWord(word), p.rest[len(word):]
 	if level == None || len(after) == 0 && p.isCut {
 		return None

@@ -16,9 +16,27 @@ func (p *Pipeline) noteFormatting(tag string, result *format.Result) {
 			p.noteFallback(format.Fallback(kind), count)
 		}
 	}
+	p.explainMisfits(tag, result.Misfits)
 	if result.Damage != nil {
 		p.ledger.Add(stats.Errors, "", "damaged_chunk", 1)
 		p.log.Errorf("tag %.200q: %v; the records before that are sent", tag, result.Damage)
+	}
+}
+
+// explainMisfits names the tag, which the writer's own lines about these records cannot. The lines hold no number,
+// so that the logger sees one tag's as repeats and leaves room for another's.
+func (p *Pipeline) explainMisfits(tag string, misfits format.Misfits) {
+	if misfits.DeadLetters > 0 {
+		p.log.Warnf("tag %.200q has a record that cannot be written in this format, so it is a dead letter", tag)
+	}
+	if misfits.Oversize == 0 {
+		return
+	}
+	const oversize = "tag %.200q has a record that exceeds max_message_bytes, and on_oversize is %s"
+	if action := p.settings.OnOversize; action == "split" {
+		p.log.Infof(oversize, tag, action)
+	} else {
+		p.log.Warnf(oversize, tag, action)
 	}
 }
 

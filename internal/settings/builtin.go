@@ -152,6 +152,7 @@ func (d *draft) translateValue() {
 		}
 	}
 	d.assume("format", "json")
+	d.Format.BuiltinGELF = true
 	if d.given("raw_log_key") {
 		d.translate("raw_log_key", "line_key", d.values["raw_log_key"])
 	}

@@ -154,7 +154,8 @@ func (d *draft) resolveSending() {
 		}
 		d.reject("compression_level", fmt.Sprintf("want 1 to %d for this codec", most))
 	}
-	switch d.oversize {
+	d.Format.MaxMessageSize = k.MaxMessageBytes - kafka.MessageOverhead
+	switch d.OnOversize {
 	case "split":
 		k.Shrink = shrink.Split
 	case "truncate":

@@ -48,6 +48,7 @@ type Settings struct {
 	FlushTimeout    time.Duration
 	ShutdownTimeout time.Duration
 	HonorRetryLimit bool
+	OnOversize      string // This is split, truncate or drop.
 
 	// Warnings name settings that have no effect, or a surprising one.
 	Warnings []string
@@ -94,7 +95,6 @@ type draft struct {
 	sasl     auth.SASLConfig
 	keyField *expr.Path
 	filter   bool
-	oversize string
 }
 
 // Load reads and checks a section. Its error is always Problems.
