@@ -170,8 +170,8 @@ func TestCommonLogsComeToHaveShapes(t *testing.T) {
 		"runs of pods": func(r *rand.Rand, _, n int) string { return workload.Kubernetes(r, n/7, n) },
 	} {
 		e, source := formatter(t, nil).Worker(), workload.New(1, generate)
-		for range 10 {
-			e.Format("tag", source.Chunk(0, 200))
+		for range 4 { // Chunks this large show a busy tag, whose shapes are learnt at once.
+			e.Format("tag", source.Chunk(0, 500))
 		}
 		if shaped := e.Shaped("tag", source.Chunk(0, 200)); shaped < 180 {
 			t.Errorf("%s: %d of 200 new records have a known shape", name, shaped)

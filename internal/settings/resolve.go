@@ -10,6 +10,7 @@ import (
 	"kafka_go/format/shrink"
 	"kafka_go/internal/message"
 	"kafka_go/kafka"
+	"kafka_go/kafka/recordbatch"
 )
 
 const (
@@ -154,7 +155,7 @@ func (d *draft) resolveSending() {
 		}
 		d.reject("compression_level", fmt.Sprintf("want 1 to %d for this codec", most))
 	}
-	d.Format.MaxMessageSize = k.MaxMessageBytes - kafka.MessageOverhead
+	d.Format.MaxMessageSize = k.MaxMessageBytes - recordbatch.HeaderSize - recordbatch.RecordOverhead
 	switch d.OnOversize {
 	case "split":
 		k.Shrink = shrink.Split
