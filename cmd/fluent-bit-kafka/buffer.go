@@ -36,7 +36,8 @@ func (cmd *listCommand) Run(c *console) error {
 		rows := console{out: table}
 		rows.printf("TOPIC\tRECORDS\tSIZE\tOLDEST\n")
 		for _, t := range contents.Topics {
-			rows.printf("%s\t%d\t%s\t%s\n", t.Topic, t.Records, humanize.IBytes(uint64(t.Bytes)), t.Oldest.Format(time.RFC3339))
+			rows.printf("%s\t%d\t%s\t%s\n", t.Topic, t.Records, humanize.IBytes(uint64(t.Bytes)),
+				t.Oldest.Format(time.RFC3339))
 		}
 		err = table.Flush()
 	}
@@ -63,7 +64,8 @@ type drainCommand struct {
 }
 
 func (*drainCommand) Help() string {
-	return `The records are already formatted and have their topics, so only the connection and sending settings apply. Whatever is not delivered stays in the directory, and the command exits with 1.
+	return `The records are already formatted and have their topics, so only the connection and sending ` +
+		`settings apply. Whatever is not delivered stays in the directory, and the command exits with 1.
 
 Examples:
 
@@ -76,13 +78,14 @@ func (cmd *drainCommand) Run(c *console) error {
 	if err != nil {
 		return err
 	}
-	if s.Buffer.Dir = cmp.Or(cmd.Dir, s.Buffer.Dir); s.Buffer.Dir == "" {
+	s.Buffer.Dir = cmp.Or(cmd.Dir, s.Buffer.Dir)
+	if s.Buffer.Dir == "" {
 		return errors.New("name the directory to drain, or an output that has buffer_dir")
 	}
 	if !s.Enabled {
 		return errors.New("enabled is off; add -p enabled=on to drain")
 	}
-	if _, err := buffer.Inspect(s.Buffer.Dir); err != nil { // Open would make a new buffer of a mistyped path
+	if _, err := buffer.Inspect(s.Buffer.Dir); err != nil { // Open would make a new buffer of a mistyped path.
 		return err
 	}
 	ledger := stats.NewLedger(s.Format.MaxTopics)
@@ -94,7 +97,9 @@ func (cmd *drainCommand) Run(c *console) error {
 	return errors.Join(cmd.drain(c, s, backlog, ledger, log), backlog.Close())
 }
 
-func (cmd *drainCommand) drain(c *console, s *settings.Settings, backlog *buffer.Buffer, ledger *stats.Ledger, log *logs.Logger) error {
+func (cmd *drainCommand) drain(
+	c *console, s *settings.Settings, backlog *buffer.Buffer, ledger *stats.Ledger, log *logs.Logger,
+) error {
 	if cmd.DeadLetters {
 		requeued, err := backlog.RequeueDeadLetters()
 		if err != nil {

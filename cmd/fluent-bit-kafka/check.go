@@ -14,7 +14,8 @@ type checkCommand struct {
 }
 
 func (*checkCommand) Help() string {
-	return `It goes through DNS, TCP, TLS, SASL, metadata, each partition leader, write permission and the size limit, for every kafka_go output. It exits with 1 if any step fails.
+	return `It goes through DNS, TCP, TLS, SASL, metadata, each partition leader, write permission and ` +
+		`the size limit, for every kafka_go output. It exits with 1 if any step fails.
 
 Examples:
 
@@ -48,7 +49,8 @@ func (cmd *checkCommand) Run(c *console) error {
 		}
 		steps := checkSection(c, &s)
 		ok := !slices.ContainsFunc(steps, func(step check.Step) bool { return step.Status == check.Failed })
-		report.OK, report.Outputs = report.OK && ok, append(report.Outputs, outputReport{s.name, s.Place, ok, steps})
+		report.OK = report.OK && ok
+		report.Outputs = append(report.Outputs, outputReport{s.name, s.Place, ok, steps})
 		cmd.show(c, steps)
 	}
 	if cmd.JSON {
@@ -67,9 +69,11 @@ func checkSection(c *console, s *section) []check.Step {
 	if problems != nil {
 		return stepsOf(check.Failed, "settings", problems)
 	}
-	steps := append(stepsOf(check.Passed, "settings", []string{"valid"}), stepsOf(check.Warned, "settings", loaded.Warnings)...)
+	steps := stepsOf(check.Passed, "settings", []string{"valid"})
+	steps = append(steps, stepsOf(check.Warned, "settings", loaded.Warnings)...)
 	if !loaded.Enabled {
-		return append(steps, stepsOf(check.Skipped, "kafka", []string{"enabled is off, so every record is discarded"})...)
+		const why = "enabled is off, so every record is discarded"
+		return append(steps, stepsOf(check.Skipped, "kafka", []string{why})...)
 	}
 	return append(steps, check.Run(c.ctx, loaded.Kafka, loaded.KnownTopics())...)
 }

@@ -44,7 +44,8 @@ type console struct {
 
 // printf and notef ignore a failed write: there is nowhere left to report it.
 func (c *console) printf(format string, args ...any) { _, _ = fmt.Fprintf(c.out, format, args...) }
-func (c *console) notef(format string, args ...any)  { _, _ = fmt.Fprintf(c.err, format+"\n", args...) }
+
+func (c *console) notef(format string, args ...any) { _, _ = fmt.Fprintf(c.err, format+"\n", args...) }
 
 var indentedJSON = jsoniter.Config{IndentionStep: 2}.Froze()
 
@@ -71,7 +72,8 @@ func run(args []string, c *console) int {
 		c.notef("%v\nSee fluent-bit-kafka --help.", err)
 		return exitUsage
 	}
-	if err = command.Run(c); err == nil {
+	err = command.Run(c)
+	if err == nil {
 		return 0
 	}
 	if !errors.Is(err, errReported) {

@@ -16,7 +16,7 @@ import (
 // source is the flags that say where settings come from.
 type source struct {
 	Config   string   `short:"c" placeholder:"FILE" help:"A Fluent Bit configuration, classic or YAML."`
-	Property []string `short:"p" sep:"none" placeholder:"KEY=VALUE" help:"One setting. Repeat it for more; it overrides the file."`
+	Property []string `short:"p" sep:"none" placeholder:"KEY=VALUE" help:"Set one key, over the file. Repeatable."`
 	Output   string   `short:"o" placeholder:"NAME" help:"Use only the output with this alias or instance name."`
 }
 
@@ -35,12 +35,17 @@ func (s *source) sections() ([]section, []string, error) {
 		if !ok {
 			return nil, nil, fmt.Errorf("-p number %d is not key=value", i+1)
 		}
-		overrides = append(overrides, flbconf.Property{Key: strings.ToLower(strings.TrimSpace(key)), Value: value, Place: "-p"})
+		overrides = append(overrides, flbconf.Property{
+			Key: strings.ToLower(strings.TrimSpace(key)), Value: value, Place: "-p",
+		})
 	}
-	config := &flbconf.Config{Outputs: []flbconf.Output{{Properties: []flbconf.Property{{Key: "name", Value: settings.PluginName}}}}}
+	config := &flbconf.Config{
+		Outputs: []flbconf.Output{{Properties: []flbconf.Property{{Key: "name", Value: settings.PluginName}}}},
+	}
 	if s.Config != "" {
 		var err error
-		if config, err = flbconf.Read(s.Config); err != nil {
+		config, err = flbconf.Read(s.Config)
+		if err != nil {
 			return nil, nil, err
 		}
 	} else if overrides == nil {
@@ -54,12 +59,15 @@ func (s *source) sections() ([]section, []string, error) {
 		output.Properties = append(slices.DeleteFunc(output.Properties, func(p flbconf.Property) bool {
 			return slices.ContainsFunc(overrides, func(o flbconf.Property) bool { return o.Key == p.Key })
 		}), overrides...)
-		all = append(all, section{output, cmp.Or(output.Get("alias"), fmt.Sprintf("%s.%d", settings.PluginName, instance)), len(all)})
+		name := cmp.Or(output.Get("alias"), fmt.Sprintf("%s.%d", settings.PluginName, instance))
+		all = append(all, section{output, name, len(all)})
 	}
 	if len(all) == 0 {
 		return nil, nil, fmt.Errorf("%s has no output with Name %s", s.Config, settings.PluginName)
 	}
-	chosen := slices.DeleteFunc(slices.Clone(all), func(candidate section) bool { return s.Output != "" && candidate.name != s.Output })
+	chosen := slices.DeleteFunc(slices.Clone(all), func(candidate section) bool {
+		return s.Output != "" && candidate.name != s.Output
+	})
 	if len(chosen) == 0 {
 		return nil, nil, fmt.Errorf("no output is named %s; there are %s", s.Output, names(all))
 	}
@@ -123,7 +131,8 @@ func (s *section) keyProblems() (problems settings.Problems) {
 		case seen[p.Key]:
 			problem = "it is set twice, and only the first would count; a list is one value, with commas"
 		}
-		if seen[p.Key] = true; problem != "" {
+		seen[p.Key] = true
+		if problem != "" {
 			problems = append(problems, fmt.Sprintf("%.80s (%s): %s", p.Key, p.Place, problem))
 		}
 	}
@@ -131,11 +140,12 @@ func (s *section) keyProblems() (problems settings.Problems) {
 }
 
 // hostKeys are those that Fluent Bit keeps for itself.
-var hostKeys = strings.Fields(`name match match_regex alias host port ipv6 workers retry_limit log_level log_suppress_interval
-	storage.total_limit_size tls processors active condition`)
+var hostKeys = strings.Fields(`name match match_regex alias host port ipv6 workers retry_limit log_level
+	log_suppress_interval storage.total_limit_size tls processors active condition`)
 
 func isHostKey(key string) bool {
-	return slices.Contains(hostKeys, key) || strings.HasPrefix(key, "net.") || strings.HasPrefix(key, "tls.") || strings.HasPrefix(key, "oauth2")
+	return slices.Contains(hostKeys, key) || strings.HasPrefix(key, "net.") || strings.HasPrefix(key, "tls.") ||
+		strings.HasPrefix(key, "oauth2")
 }
 
 func nearest(key string, known []string) string {

@@ -11,7 +11,7 @@ import (
 const (
 	smallestShift = 6
 	smallest      = 4 << smallestShift
-	classes       = 61 // the largest is 8 MiB; rarer giants go to the collector
+	classes       = 61 // The largest is 8 MiB. Larger slices are left to the garbage collector.
 )
 
 // The pools hold a pointer to the first byte: a slice would be boxed on every Put.

@@ -9,7 +9,7 @@ import (
 // parseClassic never quotes a line in an error, since it may hold a secret.
 func (c *Config) parseClassic(path, text string) error {
 	var section string
-	var current int // index in c.Outputs; an include may add others after it
+	var current int // This indexes c.Outputs, to which an include may add others.
 	number := 0
 	for line := range strings.Lines(text) {
 		number++
@@ -34,7 +34,8 @@ func (c *Config) parseClassic(path, text string) error {
 			if line[0] != '[' {
 				c.warn(place, "Fluent Bit takes a section's name only at the start of a line; remove the indentation")
 			}
-			if section = strings.ToUpper(strings.TrimSpace(name)); section == "OUTPUT" {
+			section = strings.ToUpper(strings.TrimSpace(name))
+			if section == "OUTPUT" {
 				current, c.Outputs = len(c.Outputs), append(c.Outputs, Output{Place: place})
 			}
 		case section == "":
@@ -44,7 +45,8 @@ func (c *Config) parseClassic(path, text string) error {
 		default:
 			c.checkSpacing(place, line, trimmed[len(key)])
 			if section == "OUTPUT" {
-				c.Outputs[current].Properties = append(c.Outputs[current].Properties, Property{Key: strings.ToLower(key), Value: value, Place: place})
+				property := Property{Key: strings.ToLower(key), Value: value, Place: place}
+				c.Outputs[current].Properties = append(c.Outputs[current].Properties, property)
 			}
 		}
 	}

@@ -29,13 +29,13 @@ type Config struct {
 
 // Output is one section.
 type Output struct {
-	Place      string // file:line
+	Place      string // It has the form file:line.
 	Properties []Property
 }
 
 // Property is one key of a section.
 type Property struct {
-	Key, Value string // the key is in lower case
+	Key, Value string // The key is in lower case.
 	Place      string
 	// Problem is set if the value is written in a way that cannot reach a plugin.
 	Problem string
@@ -71,7 +71,8 @@ func (c *Config) read(path string) error {
 	if slices.Contains(c.files, absolute) {
 		return fmt.Errorf("%s is included twice", path)
 	}
-	if c.files = append(c.files, absolute); len(c.files) > maxFiles {
+	c.files = append(c.files, absolute)
+	if len(c.files) > maxFiles {
 		return fmt.Errorf("more than %d files are included", maxFiles)
 	}
 	text, err := textfile.Read(path)
@@ -126,7 +127,7 @@ func (c *Config) expand(p *Property) {
 		if !set {
 			value, set = os.LookupEnv(name)
 		}
-		if !set && name == "HOSTNAME" { // Fluent Bit supplies this one
+		if !set && name == "HOSTNAME" { // Fluent Bit supplies this one.
 			value, _ = os.Hostname()
 		} else if !set && !hasFallback {
 			c.warn(p.Place, fmt.Sprintf("the variable %.80s is not set", name))

@@ -11,9 +11,11 @@ import (
 )
 
 const (
-	classic = "@SET topic=logs\n[SERVICE]\n    flush 1\n[OUTPUT]\n    name kafka_go\n    # a comment\n    topic ${topic}-${STAGE}-${UNSET:-x}\n    buffer_dir /a b\n"
-	asYAML  = "env:\n  topic: logs\npipeline:\n  outputs:\n    - name: kafka_go\n      topic: ${topic}-${STAGE}-${UNSET:-x}\n      bufferDir: /a b\n"
-	want    = "name=kafka_go topic=logs-prod-x buffer_dir=/a b "
+	classic = "@SET topic=logs\n[SERVICE]\n    flush 1\n[OUTPUT]\n    name kafka_go\n" +
+		"    # a comment\n    topic ${topic}-${STAGE}-${UNSET:-x}\n    buffer_dir /a b\n"
+	asYAML = "env:\n  topic: logs\npipeline:\n  outputs:\n    - name: kafka_go\n" +
+		"      topic: ${topic}-${STAGE}-${UNSET:-x}\n      bufferDir: /a b\n"
+	want = "name=kafka_go topic=logs-prod-x buffer_dir=/a b "
 )
 
 func describe(c *Config) (text string) {
@@ -43,7 +45,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		for file, text := range map[string]string{"f.conf": classic, "f.yaml": asYAML} {
 			c, err := Read(rig.WriteFile(t, t.TempDir(), file, save(text)))
 			if err != nil || describe(c) != want {
-				t.Errorf("%s, %s: %v %+v", name, file, err, c)
+				t.Errorf("%s, %s: got %+v and error %v, want %s", name, file, c, err, want)
 			}
 		}
 	}
@@ -59,11 +61,12 @@ func TestMessagesNameTheCause(t *testing.T) {
 		"included twice":                           {"f.conf", "@INCLUDE f.conf"},
 		"no file gone.conf":                        {"f.conf", "@INCLUDE gone.conf"},
 		"NOWHERE is not set":                       {"f.conf", classic + "    key ${NOWHERE}"},
-		"{a}-${STAGE}":                             {"f.conf", classic + "    key {a}-${STAGE}"}, // as Fluent Bit leaves it
-		"this file has tabs":                       {"f.yaml", strings.ReplaceAll(asYAML, "  ", "\t")},
-		"starts with { needs quote":                {"f.yaml", asYAML + "      key: {a}"},
-		"no-break spaces":                          {"f.yaml", strings.ReplaceAll(asYAML, "name: ", "name:\u00a0")},
-		"only the first item":                      {"f.yaml", asYAML + "      brokers: [a, b]"},
+		// Fluent Bit leaves it so.
+		"{a}-${STAGE}":              {"f.conf", classic + "    key {a}-${STAGE}"},
+		"this file has tabs":        {"f.yaml", strings.ReplaceAll(asYAML, "  ", "\t")},
+		"starts with { needs quote": {"f.yaml", asYAML + "      key: {a}"},
+		"no-break spaces":           {"f.yaml", strings.ReplaceAll(asYAML, "name: ", "name:\u00a0")},
+		"only the first item":       {"f.yaml", asYAML + "      brokers: [a, b]"},
 	} {
 		c, err := Read(rig.WriteFile(t, t.TempDir(), file[0], file[1]))
 		said := fmt.Sprint(err)
@@ -81,9 +84,11 @@ func TestIncludes(t *testing.T) {
 	dir := t.TempDir()
 	rig.WriteFile(t, dir, "conf.d/out.conf", classic)
 	rig.WriteFile(t, dir, "conf.d/out.yaml", asYAML)
-	for name, text := range map[string]string{"main.conf": "@INCLUDE conf.d/*.conf\n", "main.yaml": "includes:\n  - conf.d/out.yaml\n"} {
+	for name, text := range map[string]string{
+		"main.conf": "@INCLUDE conf.d/*.conf\n", "main.yaml": "includes:\n  - conf.d/out.yaml\n",
+	} {
 		if c, err := Read(rig.WriteFile(t, dir, name, text)); err != nil || describe(c) != want {
-			t.Errorf("%s: %v %+v", name, err, c)
+			t.Errorf("%s: got %+v and error %v, want %s", name, c, err, want)
 		}
 	}
 }

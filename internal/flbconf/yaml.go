@@ -68,13 +68,14 @@ func yamlOutput(plugin *yaml.Node, place func(*yaml.Node) string) Output {
 	output := Output{Place: place(plugin)}
 	for key, value := range entries(plugin) {
 		property := Property{Key: key.Value, Value: value.Value, Place: place(key)}
-		if camelCase.MatchString(property.Key) { // Fluent Bit reads bufferDir as buffer_dir
+		if camelCase.MatchString(property.Key) { // Fluent Bit reads bufferDir as buffer_dir.
 			property.Key = capital.ReplaceAllString(property.Key, "_$0")
 		}
 		property.Key = strings.ToLower(property.Key)
 		switch value.Kind {
 		case yaml.SequenceNode:
-			property.Problem = "Fluent Bit passes a plugin only the first item of a YAML list; write one string, with commas"
+			property.Problem = "Fluent Bit passes a plugin only the first item of a YAML list; " +
+				"write one string, with commas"
 		case yaml.MappingNode:
 			property.Problem = "this is a YAML map, not text; a value that starts with { needs quotes"
 		case yaml.AliasNode:

@@ -14,7 +14,7 @@ import (
 // Level has Fluent Bit's numbering.
 type Level int
 
-// The levels, most severe first.
+// These are the levels, most severe first.
 const (
 	Error Level = iota + 1
 	Warn
@@ -36,7 +36,7 @@ type Logger struct {
 	write func(Level, string)
 
 	mu    sync.Mutex
-	sites map[string]*site // by format string
+	sites map[string]*site // The key is the format string.
 }
 
 type site struct {
@@ -53,7 +53,7 @@ func New(level Level, write func(Level, string)) *Logger {
 // Errorf reports lost or stuck records.
 func (l *Logger) Errorf(format string, args ...any) { l.logf(Error, format, args...) }
 
-// Warnf reports trouble that the plugin is riding out.
+// Warnf reports trouble that the plugin expects to recover from.
 func (l *Logger) Warnf(format string, args ...any) { l.logf(Warn, format, args...) }
 
 // Infof reports a change of state.
@@ -62,7 +62,7 @@ func (l *Logger) Infof(format string, args ...any) { l.logf(Info, format, args..
 // Debugf reports detail.
 func (l *Logger) Debugf(format string, args ...any) { l.logf(Debug, format, args...) }
 
-// Each prints every line, however many: for lists that are printed once.
+// Each prints every line, with no limit on repeats. It is for lists that are printed once.
 func (l *Logger) Each(level Level, lines ...string) {
 	if level > l.level {
 		return

@@ -17,11 +17,13 @@ func TestRepeatsAreHeldBackAndCounted(t *testing.T) {
 			log.Debugf("hidden")
 		}
 		if len(lines) != 1+burst {
-			t.Fatalf("got %q", lines)
+			t.Fatalf("got %q, want %d lines", lines, 1+burst)
 		}
 		time.Sleep(window)
-		if log.Warnf("same\n%s", "text"); !slices.Contains(lines, "same text (15 similar messages were not shown)") {
-			t.Errorf("got %q", lines)
+		log.Warnf("same\n%s", "text")
+		const want = "same text (15 similar messages were not shown)"
+		if !slices.Contains(lines, want) {
+			t.Errorf("got %q, want %q among them", lines, want)
 		}
 	})
 }

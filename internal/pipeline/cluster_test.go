@@ -14,7 +14,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"kafka_go/internal/pipeline"
-	"kafka_go/internal/stats"
 	"kafka_go/test/rig"
 )
 
@@ -41,7 +40,8 @@ func answerMetadata(cluster *rig.Cluster, node int32, partitions int32, believes
 		for _, id := range v.brokers {
 			host, portText, _ := net.SplitHostPort(cluster.Proxies[id].Address)
 			port, _ := strconv.Atoi(portText)
-			response.Brokers = append(response.Brokers, kmsg.MetadataResponseBroker{NodeID: id, Host: host, Port: int32(port)})
+			response.Brokers = append(response.Brokers,
+				kmsg.MetadataResponseBroker{NodeID: id, Host: host, Port: int32(port)})
 		}
 		for _, topic := range asked.Topics {
 			described := kmsg.MetadataResponseTopic{Topic: topic.Topic}
@@ -56,7 +56,9 @@ func answerMetadata(cluster *rig.Cluster, node int32, partitions int32, believes
 }
 
 func producerIDFault(cluster *rig.Cluster, code *kerr.Error, count int, nodes ...int32) *kfake.FaultHandle {
-	return cluster.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.InitProducerID}, Nodes: nodes, TopLevel: true, Err: code, Count: count})
+	return cluster.Fake.Fault(kfake.Fault{
+		Keys: []kmsg.Key{kmsg.InitProducerID}, Nodes: nodes, TopLevel: true, Err: code, Count: count,
+	})
 }
 
 func TestOneConfusedBrokerIsPassedOver(t *testing.T) {
@@ -66,7 +68,9 @@ func TestOneConfusedBrokerIsPassedOver(t *testing.T) {
 		"a stale leader":  func(c *rig.Cluster) { answerMetadata(c, 0, 1, func() *view { return &view{all, 0, 0} }) },
 		"no leader":       func(c *rig.Cluster) { answerMetadata(c, 0, 1, func() *view { return &view{all, -1, 0} }) },
 		"no topic": func(c *rig.Cluster) {
-			c.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Metadata}, Nodes: []int32{0}, Err: kerr.UnknownTopicOrPartition, Count: -1})
+			c.Fake.Fault(kfake.Fault{
+				Keys: []kmsg.Key{kmsg.Metadata}, Nodes: []int32{0}, Err: kerr.UnknownTopicOrPartition, Count: -1,
+			})
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -85,7 +89,7 @@ func TestNoProducerIDAnywhereIsAStall(t *testing.T) {
 	fault := producerIDFault(cluster, kerr.CoordinatorLoadInProgress, -1)
 	o := start(t, cluster, keys{"wait_for_delivery": "off"})
 	o.flush(rig.Numbered(0, 10))
-	rig.Eventually(t, "a stalled topic", func() bool { return o.Status().StalledTopics() == 1 })
+	o.awaitStalledTopics(1)
 	o.awaitLog("cannot give out producer ids yet")
 	fault.Remove()
 	o.awaitPending(0)
@@ -107,12 +111,23 @@ func TestOlderLeaderEpochIsIgnored(t *testing.T) {
 	})
 	o := start(t, cluster, keys{"metadata_refresh": "1ms"})
 	o.persist(rig.Numbered(0, 1))
-	misdirected := cluster.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Nodes: []int32{0}, Observe: true, Count: -1})
+	misdirected := cluster.Fake.Fault(kfake.Fault{
+		Keys: []kmsg.Key{kmsg.Produce}, Nodes: []int32{0}, Observe: true, Count: -1,
+	})
 	stale.Store(true)
-	for n := 1; n < 20 || staleAnswers.Load() == 0; n++ {
+	sent := 1
+	flushOne := func() {
 		time.Sleep(10 * time.Millisecond)
-		equal(t, o.flush(rig.Numbered(n, n+1)), pipeline.Safe)
+		equal(t, o.flush(rig.Numbered(sent, sent+1)), pipeline.Safe)
+		sent++
 	}
+	for sent < 20 {
+		flushOne()
+	}
+	awaitAtLeast(t, "the count of stale answers", 1, func() int32 {
+		flushOne()
+		return staleAnswers.Load()
+	})
 	equal(t, misdirected.Hits(), 0)
 }
 
@@ -131,13 +146,16 @@ func TestDepartedBrokerIsForgotten(t *testing.T) {
 	o := start(t, cluster, keys{"brokers": cluster.Proxies[0].Address, "metadata_refresh": "1ms"})
 	o.persist(rig.Numbered(0, 1))
 	departed.Store(true)
-	rig.Eventually(t, "new metadata", func() bool { return o.persist(rig.Numbered(0, 1)) == pipeline.Safe && answers.Load() > 1 })
+	awaitAtLeast(t, "the count of answers without the broker", 2, func() int32 {
+		equal(t, o.persist(rig.Numbered(0, 1)), pipeline.Safe)
+		return answers.Load()
+	})
 
 	// Its address may now be another cluster's, so not even an outage sends anything there.
 	before := cluster.Proxies[1].Sent.Load()
 	cluster.Proxies[0].Down()
 	o.flush(rig.Numbered(1, 2))
-	rig.Eventually(t, "many failures", func() bool { return o.Status().Total(stats.Errors) > 8 })
+	o.awaitErrors(9)
 	equal(t, cluster.Proxies[1].Sent.Load(), before)
 }
 
@@ -158,8 +176,11 @@ func TestHangUpWithoutAcksFindsTheNewLeader(t *testing.T) {
 func TestMessageLimitCapsBatches(t *testing.T) {
 	cluster := clusterWith(t, 1, 1)
 	for topic, given := range map[string]keys{
-		"ours":    {"topic": "ours", "max_message_bytes": "10000", "required_acks": "0"},
-		"builtin": {"topics": "builtin", "rdkafka.message.max.bytes": "10000", "rdkafka.batch.size": "500000", "rdkafka.acks": "0"},
+		"ours": {"topic": "ours", "max_message_bytes": "10000", "required_acks": "0"},
+		"builtin": {
+			"topics": "builtin", "rdkafka.message.max.bytes": "10000", "rdkafka.batch.size": "500000",
+			"rdkafka.acks": "0",
+		},
 	} {
 		cluster.CreateTopic(t, topic, 1, keys{"max.message.bytes": "10000"})
 		start(t, cluster, given).persist(rig.Numbered(0, 1000))
@@ -170,9 +191,10 @@ func TestMessageLimitCapsBatches(t *testing.T) {
 func TestStaleTimeOfSendingIsRenewed(t *testing.T) {
 	cluster := clusterWith(t, 1, 1, "logs")
 	const tolerance = 500 * time.Millisecond
-	tooOld := cluster.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Err: kerr.InvalidTimestamp, Count: -1, When: func(r kmsg.Request) bool {
-		return time.Since(time.UnixMilli(firstBatch(r).FirstTimestamp)) > tolerance
-	}})
+	isOld := func(r kmsg.Request) bool { return time.Since(time.UnixMilli(firstBatch(r).FirstTimestamp)) > tolerance }
+	tooOld := cluster.Fake.Fault(kfake.Fault{
+		Keys: []kmsg.Key{kmsg.Produce}, Err: kerr.InvalidTimestamp, Count: -1, When: isOld,
+	})
 	o := start(t, cluster, keys{"wait_for_delivery": "off", "batch_size": "10"})
 	o.flush(rig.Numbered(0, 10))
 	o.awaitPending(0)
@@ -182,7 +204,7 @@ func TestStaleTimeOfSendingIsRenewed(t *testing.T) {
 	thaw()
 	o.awaitPending(0)
 	equal(t, cluster.Audit(t, "logs", 100), rig.Audit{})
-	need(t, tooOld.Hits() > 0, "a refusal", tooOld.Hits())
+	atLeast(t, "refusals", tooOld.Hits(), 1)
 }
 
 // firstBatch decodes the first record batch of a produce request.
@@ -203,10 +225,11 @@ func TestIdlePartitionSendsOneBatchBeforeItPipelines(t *testing.T) {
 
 	// A broker that has forgotten the producer would take the second batch after refusing the first.
 	var sequences []int32
-	cluster.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Observe: true, Count: -1, When: func(r kmsg.Request) bool {
+	noteSequence := func(r kmsg.Request) bool {
 		sequences = append(sequences, firstBatch(r).FirstSequence)
 		return false
-	}})
+	}
+	cluster.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Observe: true, Count: -1, When: noteSequence})
 	refuse(cluster, kerr.NotEnoughReplicas, 1)
 	o.flush(rig.Numbered(10, 40))
 	o.awaitPending(0)
@@ -245,6 +268,6 @@ func TestMessageFormatError(t *testing.T) {
 		o := start(t, cluster, keys{"compression": "lz4"})
 		equal(t, o.flush(rig.Numbered(0, 10)), pipeline.Retry)
 		o.awaitLog("set compression none")
-		equal(t, o.logged("it is sent without idempotence"), false)
+		o.wantNotLogged("it is sent without idempotence")
 	})
 }

@@ -13,7 +13,7 @@ import (
 	"kafka_go/test/rig"
 )
 
-// everyErrorCode is all that Kafka defines, and one that it does not. Brokers and their imitations
+// everyErrorCode returns every code that Kafka defines, and one that it does not. Brokers and their imitations
 // return codes that the protocol guide does not list for a request, so each request is tried with all.
 func everyErrorCode() []*kerr.Error {
 	codes := []*kerr.Error{kerr.UnknownServerError, {Code: 30_000}}
@@ -45,8 +45,12 @@ func TestEveryProduceErrorIsSurvived(t *testing.T) {
 			equal(t, cluster.Audit(t, topic, 20), rig.Audit{})
 
 			records := cluster.Read(t, topic, 20)
-			changed := records[19].ProducerID != records[0].ProducerID
-			equal(t, changed, slices.Contains(producerIsDead, code.Code) || code == kerr.UnsupportedForMessageFormat)
+			before, after := records[0].ProducerID, records[19].ProducerID
+			if slices.Contains(producerIsDead, code.Code) || code == kerr.UnsupportedForMessageFormat {
+				need(t, after != before, fmt.Sprint("a producer id other than ", before), after)
+			} else {
+				equal(t, after, before)
+			}
 		})
 	}
 }
@@ -66,7 +70,9 @@ func TestEveryLastingErrorStallsAndThenClears(t *testing.T) {
 				t.Run(fmt.Sprint(code.Code), func(t *testing.T) {
 					topic := fmt.Sprint("logs", code.Code)
 					cluster.CreateTopic(t, topic, 1, nil)
-					fault := cluster.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{request}, TopLevel: request == kmsg.InitProducerID, Err: code, Count: -1})
+					fault := cluster.Fake.Fault(kfake.Fault{
+						Keys: []kmsg.Key{request}, TopLevel: request == kmsg.InitProducerID, Err: code, Count: -1,
+					})
 					defer fault.Remove()
 					o := start(t, cluster, keys{"topic": topic, "backoff_init": "1ms", "backoff_max": "2ms"})
 					if request == kmsg.InitProducerID && slices.Contains(noProducerID, code.Code) {

@@ -27,13 +27,13 @@ func TestSafeOnlyAfterTheAck(t *testing.T) {
 	for range 3 {
 		equal(t, o.flush(chunk), pipeline.Retry)
 	}
-	equal(t, o.Status().Buffer.Records, 10) // queued once
+	equal(t, o.Status().Buffer.Records, 10) // The chunk was queued only once.
 	thaw()
 	o.awaitPending(0)
-	equal(t, o.flush(chunk), pipeline.Safe) // the ticket outlives delivery
+	equal(t, o.flush(chunk), pipeline.Safe) // The retry is recognised even after delivery.
 	equal(t, cluster.Audit(t, "logs", 20), rig.Audit{})
 
-	equal(t, o.persist(chunk), pipeline.Safe) // and is now used up, so this is a new chunk
+	equal(t, o.persist(chunk), pipeline.Safe) // It has had its verdict, so the same bytes are now a new chunk.
 	equal(t, cluster.Audit(t, "logs", 20), rig.Audit{Duplicated: 10})
 }
 
@@ -42,7 +42,7 @@ func TestIdenticalChunksBothArrive(t *testing.T) {
 	cluster.Each((*rig.Proxy).Down)
 	o, chunk := start(t, cluster, nil), rig.Numbered(0, 5)
 	equal(t, o.flush(chunk), pipeline.Retry)
-	equal(t, o.flush(chunk), pipeline.Retry) // its twin, which cannot be told from a retry
+	equal(t, o.flush(chunk), pipeline.Retry) // This second chunk cannot be told from a retry of the first.
 	cluster.Each((*rig.Proxy).Up)
 	equal(t, o.persist(chunk), pipeline.Safe)
 	equal(t, o.persist(chunk), pipeline.Safe)
@@ -53,13 +53,17 @@ func TestRandomFaultsLoseRepeatAndReorderNothing(t *testing.T) {
 	for seed := range uint64(6) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			cluster, random := clusterWith(t, 3, 6, "logs"), rand.New(rand.NewPCG(seed, 0))
-			given := keys{"key_field": "k", "wait_for_delivery": "off", "batch_size": "20", "compression": []string{"none", "lz4", "zstd"}[seed%3]}
+			given := keys{
+				"key_field": "k", "wait_for_delivery": "off", "batch_size": "20",
+				"compression": []string{"none", "lz4", "zstd"}[seed%3],
+			}
 			if seed%2 == 1 {
 				given = given.With(keys{"buffer_dir": t.TempDir(), "buffer_sync": "off"})
 			}
 			o, partitions := start(t, cluster, given), 6
 			codes := []*kerr.Error{
-				kerr.RequestTimedOut, kerr.NotEnoughReplicasAfterAppend, kerr.NotEnoughReplicas, kerr.NotLeaderForPartition,
+				kerr.RequestTimedOut, kerr.NotEnoughReplicasAfterAppend, kerr.NotEnoughReplicas,
+				kerr.NotLeaderForPartition,
 				kerr.TopicAuthorizationFailed, kerr.UnknownTopicOrPartition, kerr.UnknownServerError,
 			}
 			const chunks, size = 120, 100
@@ -88,7 +92,7 @@ func TestRandomFaultsLoseRepeatAndReorderNothing(t *testing.T) {
 			}
 			o.awaitPending(0)
 			equal(t, cluster.Audit(t, "logs", chunks*size), rig.Audit{})
-			equal(t, o.Status().Total(stats.Retries) > 0, true)
+			atLeast(t, "retries", o.Status().Total(stats.Retries), 1)
 		})
 	}
 }
@@ -96,7 +100,9 @@ func TestRandomFaultsLoseRepeatAndReorderNothing(t *testing.T) {
 func TestLostProducerStateTakesANewID(t *testing.T) {
 	cluster := clusterWith(t, 1, 2, "logs")
 	o := start(t, cluster, keys{"key_field": "k"})
-	for i, code := range []*kerr.Error{kerr.OutOfOrderSequenceNumber, kerr.UnknownProducerID, kerr.InvalidProducerEpoch} {
+	for i, code := range []*kerr.Error{
+		kerr.OutOfOrderSequenceNumber, kerr.UnknownProducerID, kerr.InvalidProducerEpoch,
+	} {
 		o.persist(rig.Numbered(200*i, 200*i+100))
 		refuse(cluster, code, 1, 0)
 		o.persist(rig.Numbered(200*i+100, 200*i+200))
@@ -111,17 +117,21 @@ func TestLostProducerStateTakesANewID(t *testing.T) {
 
 func TestDeniedProducerIDWarnsAndGoesOn(t *testing.T) {
 	cluster := clusterWith(t, 1, 1, "logs")
-	cluster.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.InitProducerID}, TopLevel: true, Err: kerr.ClusterAuthorizationFailed, Count: -1})
+	cluster.Fake.Fault(kfake.Fault{
+		Keys: []kmsg.Key{kmsg.InitProducerID}, TopLevel: true, Err: kerr.ClusterAuthorizationFailed, Count: -1,
+	})
 	o := start(t, cluster, keys{"batch_size": "7"})
 	equal(t, o.persist(rig.Numbered(0, 100)), pipeline.Safe)
 	equal(t, cluster.Audit(t, "logs", 100), rig.Audit{})
-	equal(t, o.logged("sending without idempotence") && cluster.Read(t, "logs", 1)[0].ProducerID == -1, true)
+	o.wantLogged("sending without idempotence")
+	equal(t, cluster.Read(t, "logs", 1)[0].ProducerID, -1)
 }
 
 func TestWeakerAcks(t *testing.T) {
 	cluster := clusterWith(t, 1, 2, "0", "1")
 	for _, acks := range []string{"0", "1"} {
-		equal(t, start(t, cluster, keys{"required_acks": acks, "topic": acks, "batch_size": "9"}).persist(rig.Numbered(0, 100)), pipeline.Safe)
+		o := start(t, cluster, keys{"required_acks": acks, "topic": acks, "batch_size": "9"})
+		equal(t, o.persist(rig.Numbered(0, 100)), pipeline.Safe)
 		equal(t, cluster.Read(t, acks, 100)[0].ProducerID, -1)
 		equal(t, cluster.Audit(t, acks, 100), rig.Audit{})
 	}
@@ -130,7 +140,7 @@ func TestWeakerAcks(t *testing.T) {
 func TestBatchLimitsAndLinger(t *testing.T) {
 	cluster := clusterWith(t, 1, 1, "logs")
 	var largest, most int
-	cluster.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Observe: true, Count: -1, When: func(request kmsg.Request) bool {
+	measure := func(request kmsg.Request) bool {
 		produce, _ := request.(*kmsg.ProduceRequest)
 		var batch kmsg.RecordBatch
 		records := produce.Topics[0].Partitions[0].Records
@@ -138,11 +148,14 @@ func TestBatchLimitsAndLinger(t *testing.T) {
 			largest, most = max(largest, len(records)), max(most, int(batch.NumRecords))
 		}
 		return false
-	}})
+	}
+	cluster.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Observe: true, Count: -1, When: measure})
 	start(t, cluster, keys{"batch_size": "10"}).persist(rig.Numbered(0, 95))
 	equal(t, fmt.Sprint(cluster.Count(t, "logs"), most), "95 10")
 	start(t, cluster, keys{"batch_bytes": "8K"}).persist(rig.Numbered(0, 500))
-	equal(t, cluster.Count(t, "logs") == 595 && largest > 7000 && largest <= 8000, true)
+	equal(t, cluster.Count(t, "logs"), 595)
+	atLeast(t, "the largest batch's bytes", largest, 7001)
+	atMost(t, "the largest batch's bytes", largest, 8000)
 
 	lingering := start(t, cluster, keys{"batch_timeout": "1h", "wait_for_delivery": "off", "shutdown_timeout": "1m"})
 	lingering.flush(rig.Numbered(0, 5))
@@ -150,28 +163,46 @@ func TestBatchLimitsAndLinger(t *testing.T) {
 	equal(t, cluster.Count(t, "logs"), 595)
 	lingering.close()
 	equal(t, cluster.Count(t, "logs"), 600)
-	equal(t, start(t, cluster, keys{"batch_timeout": "1h"}).flush(rig.Numbered(0, 5)), pipeline.Safe) // a waiting flush does not linger
+	// A flush that waits for delivery does not linger.
+	equal(t, start(t, cluster, keys{"batch_timeout": "1h"}).flush(rig.Numbered(0, 5)), pipeline.Safe)
 }
 
 func TestFullBuffer(t *testing.T) {
-	inBothModes(t, func(t *testing.T, mode keys) {
+	t.Parallel()
+	// fill takes the broker down, and leaves no room in an output's buffer.
+	fill := func(t *testing.T, given keys) (*rig.Cluster, *output) {
 		cluster := clusterWith(t, 1, 1, "logs")
 		cluster.Each((*rig.Proxy).Down)
-		dropping := start(t, cluster, keys{"buffer_size": "1K", "buffer_policy": "drop"})
-		blocking := start(t, cluster, mode.With(keys{"buffer_size": "1K"}))
-		for _, o := range []*output{dropping, blocking} {
-			o.flush(rig.Numbered(0, 10))
-		}
-		equal(t, dropping.flush(rig.Numbered(10, 30)), pipeline.Safe)
-		equal(t, dropping.count(stats.Dropped, "logs", stats.BufferFull), 20)
-		dropping.close()
-		equal(t, dropping.logged("10 records (logs: 10) are not delivered, and are lost"), true)
-
-		equal(t, blocking.flush(rig.Numbered(10, 30)), pipeline.Retry)
-		cluster.Each((*rig.Proxy).Up)
-		equal(t, blocking.persist(rig.Numbered(10, 30)), pipeline.Safe)
-		blocking.awaitPending(0)
-		equal(t, cluster.Audit(t, "logs", 30), rig.Audit{})
+		o := start(t, cluster, given.With(keys{"buffer_size": "1K"}))
+		o.flush(rig.Numbered(0, 10))
+		return cluster, o
+	}
+	t.Run("drop", func(t *testing.T) {
+		inBothModes(t, func(t *testing.T, mode keys) {
+			cluster, o := fill(t, mode.With(keys{"buffer_policy": "drop"}))
+			equal(t, o.flush(rig.Numbered(10, 30)), pipeline.Safe)
+			equal(t, o.count(stats.Dropped, "logs", stats.BufferFull), 20)
+			o.close()
+			if mode["buffer_dir"] == "" {
+				o.wantLogged("10 records (logs: 10) are not delivered, and are lost")
+				return
+			}
+			// The disk still has the records that found room, and none of those that were dropped.
+			o.wantNotLogged("are lost")
+			cluster.Each((*rig.Proxy).Up)
+			start(t, cluster, mode).awaitPending(0)
+			equal(t, cluster.Audit(t, "logs", 10), rig.Audit{})
+		})
+	})
+	t.Run("block", func(t *testing.T) {
+		inBothModes(t, func(t *testing.T, mode keys) {
+			cluster, o := fill(t, mode)
+			equal(t, o.flush(rig.Numbered(10, 30)), pipeline.Retry)
+			cluster.Each((*rig.Proxy).Up)
+			equal(t, o.persist(rig.Numbered(10, 30)), pipeline.Safe)
+			o.awaitPending(0)
+			equal(t, cluster.Audit(t, "logs", 30), rig.Audit{})
+		})
 	})
 }
 
@@ -180,15 +211,15 @@ func TestBacklogSurvivesAChangeOfSettings(t *testing.T) {
 	refuse(old, kerr.NotEnoughReplicas, -1, 3)
 	first := start(t, old, keys{"buffer_dir": dir, "key_field": "k"})
 	first.flush(rig.Numbered(0, 640))
-	rig.Eventually(t, "three partitions", func() bool {
-		return first.count(stats.Delivered, "logs", "") > 0 && first.Status().StalledTopics() == 1
-	})
+	awaitAtLeast(t, "deliveries", 1, func() int64 { return first.count(stats.Delivered, "logs", "") })
+	first.awaitStalledTopics(1)
 	first.close()
 	delivered := old.Count(t, "logs")
 
 	moved := rig.StartFake(t, 2, kfake.SeedTopics(2, "logs"))
 	start(t, moved, keys{"buffer_dir": dir, "format": "raw", "compression": "gzip"}).awaitPending(0)
-	equal(t, moved.Audit(t, "logs", 640), rig.Audit{Lost: delivered}) // only what the old cluster lacks
+	// The new cluster gets only what the old one lacks.
+	equal(t, moved.Audit(t, "logs", 640), rig.Audit{Lost: delivered})
 }
 
 func TestDamagedChunkDeliversWhatCameFirst(t *testing.T) {
@@ -196,16 +227,17 @@ func TestDamagedChunkDeliversWhatCameFirst(t *testing.T) {
 	o, chunk := start(t, cluster, nil), rig.Numbered(0, 10)
 	equal(t, o.persist(chunk[:len(chunk)-3]), pipeline.Failed)
 	equal(t, cluster.Audit(t, "logs", 9), rig.Audit{})
-	equal(t, o.logged("the chunk is damaged at byte"), true)
+	o.wantLogged("the chunk is damaged at byte")
 }
 
 func TestDisabledDiscardsAndCounts(t *testing.T) {
 	o := start(t, &rig.Cluster{}, keys{"enabled": "off"})
 	equal(t, o.flush(rig.Numbered(0, 3)), pipeline.Safe)
-	equal(t, o.count(stats.Dropped, "", stats.Disabled) == 3 && o.logged("every record is discarded"), true)
+	equal(t, o.count(stats.Dropped, "", stats.Disabled), 3)
+	o.wantLogged("every record is discarded")
 }
 
-// Large values are sent from where they lie in the buffer, so a resend or a recut must still find them whole.
+// Large values are sent from where they lie in the buffer, so a batch that is resent or rebuilt must still find them.
 func TestLargeRecordsSurviveResendsAndRefusals(t *testing.T) {
 	cluster, random := clusterWith(t, 1, 2, "logs", "dead"), rand.New(rand.NewPCG(1, 0))
 	refuseContent(cluster, "logs", "poison")
@@ -236,9 +268,9 @@ func TestLargeRecordsSurviveResendsAndRefusals(t *testing.T) {
 			slices.Sort(got)
 			slices.Sort(values)
 		}
-		equal(t, slices.Equal(got, values), true)
+		sameText(t, strings.Join(got, "\n"), strings.Join(values, "\n"))
 	}
-	equal(t, o.Status().Total(stats.Retries) > 0, true)
+	atLeast(t, "retries", o.Status().Total(stats.Retries), 1)
 }
 
 func TestOnlySoManyFlushesWaitAtOnce(t *testing.T) {
@@ -246,10 +278,10 @@ func TestOnlySoManyFlushesWaitAtOnce(t *testing.T) {
 	o := start(t, cluster, keys{"flush_timeout": "1h", "write_timeout": "1h"})
 	equal(t, o.persist(rig.Numbered(0, 1)), pipeline.Safe)
 	thaw, waiting := cluster.Proxies[0].Freeze(), 0
-	for ; o.HasSlack(); waiting++ {
+	for ; o.HasSlack() && waiting < 1000; waiting++ {
 		o.Begin("tag", rig.Numbered(waiting+1, waiting+2)).Notify(func(bool) {})
 	}
 	equal(t, waiting, 512)
 	thaw()
-	rig.Eventually(t, "room for more flushes", o.HasSlack)
+	rig.WaitFor(t, "room for more flushes", func() (pipeline.Status, bool) { return o.Status(), o.HasSlack() })
 }

@@ -60,8 +60,9 @@ func fillVolume(t *testing.T, volume string) {
 }
 
 func remount(t *testing.T, volume string, flags uintptr) {
-	rig.Eventually(t, "the buffer to close its idle files", func() bool {
-		return syscall.Mount("", volume, "", syscall.MS_REMOUNT|flags, "") == nil
+	rig.WaitFor(t, "the buffer to close its idle files", func() (string, bool) {
+		err := syscall.Mount("", volume, "", syscall.MS_REMOUNT|flags, "")
+		return fmt.Sprint(err), err == nil
 	})
 }
 
@@ -82,7 +83,8 @@ func leaveBacklog(t *testing.T, cluster *rig.Cluster, given keys, chunks int) {
 }
 
 func awaitDiskError(o *output) {
-	rig.Eventually(o.t, "an error with the cause disk", func() bool { return o.count(stats.Errors, "", "disk") > 0 })
+	o.t.Helper()
+	awaitAtLeast(o.t, "the count of disk errors", 1, func() int64 { return o.count(stats.Errors, "", "disk") })
 }
 
 func TestFullDiskWithADeadLetterInEachSegment(t *testing.T) {
@@ -101,6 +103,7 @@ func TestFullDiskWithADeadLetterInEachSegment(t *testing.T) {
 				for o.flush(append(rig.Numbered(200*chunks, 200*chunks+200), letter...)) == pipeline.Safe {
 					chunks++
 				}
+				atLeast(t, "chunks that found room", chunks, 2)
 				fillVolume(t, volume)
 				cluster.Each((*rig.Proxy).Up)
 				o.awaitPending(0)
@@ -151,6 +154,7 @@ func TestBufferLeavesTheLastFreeSpace(t *testing.T) {
 	for o.flush(rig.Numbered(records, records+20)) == pipeline.Safe {
 		records += 20
 	}
+	atLeast(t, "records that found room", records, 1000)
 	if free := freeBytes(t, volume); free < smallVolumeSize/20-4096 { // The counts file may take a block.
 		t.Fatalf("got %d free bytes, want a twentieth of %d", free, smallVolumeSize)
 	}

@@ -43,7 +43,9 @@ func TestGroupSharesOneRequest(t *testing.T) {
 
 func TestEachChunkOfAGroupHasItsOwnVerdict(t *testing.T) {
 	cluster := clusterWith(t, 1, 1, "logs-good")
-	o := start(t, cluster, byNamespace.With(keys{"buffer_dir": t.TempDir(), "buffer_size": "100K", "topic_wait": "off"}))
+	o := start(t, cluster, byNamespace.With(keys{
+		"buffer_dir": t.TempDir(), "buffer_size": "100K", "topic_wait": "off",
+	}))
 	o.flush(inNamespace("stuck", 0, 600))
 	o.awaitLog("the topic does not exist")
 	damaged := append(inNamespace("good", 1, 2), 0xc1)

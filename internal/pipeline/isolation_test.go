@@ -10,7 +10,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"kafka_go/internal/pipeline"
-	"kafka_go/internal/stats"
 	"kafka_go/test/rig"
 )
 
@@ -35,7 +34,7 @@ func TestStuckTopicsHoldUpNoOther(t *testing.T) {
 	})
 }
 
-// bulky makes chunks that together are several times the writer's window.
+// bulky makes records of 100 KB, so that a few chunks are more than the writer keeps in flight.
 func bulky(first, end int) []byte {
 	var records []string
 	for n := first; n < end; n++ {
@@ -55,7 +54,9 @@ func TestStuckPartitionHoldsUpNoOther(t *testing.T) {
 			for n := range int32(2) {
 				rig.Check(t, cluster.Fake.MoveTopicPartition("logs", n, n))
 			}
-			o := start(t, cluster, keys{"buffer_dir": t.TempDir(), "buffer_sync": "off", "partition_id_field": "p", "write_timeout": "1h"})
+			o := start(t, cluster, keys{
+				"buffer_dir": t.TempDir(), "buffer_sync": "off", "partition_id_field": "p", "write_timeout": "1h",
+			})
 			o.flush(bulky(0, 2))
 			o.awaitPending(0)
 			free := stick(cluster)
@@ -88,8 +89,9 @@ func TestTopicCreatedOnFirstUse(t *testing.T) {
 	t.Parallel()
 	cluster := rig.StartFake(t, 1, kfake.AllowAutoTopicCreation())
 	equal(t, start(t, cluster, nil).flush(rig.Numbered(0, 5)), pipeline.Safe)
-	equal(t, start(t, cluster, keys{"topic": "other", "auto_create_topics": "off"}).flush(rig.Numbered(0, 5)), pipeline.Retry)
-	equal(t, cluster.Fake.TopicInfo("other") == nil, true)
+	o := start(t, cluster, keys{"topic": "other", "auto_create_topics": "off"})
+	equal(t, o.flush(rig.Numbered(0, 5)), pipeline.Retry)
+	equal(t, cluster.Fake.TopicInfo("other"), nil)
 }
 
 func TestTopicMadeAgainWithFewerPartitions(t *testing.T) {
@@ -113,7 +115,7 @@ func TestTopicThatComesBackWithAStuckPartition(t *testing.T) {
 	equal(t, cluster.Read(t, "logs", 1)[0].Partition, 1)
 }
 
-// Each request costs the writer a pass over every topic, so one for each failure would cost their square.
+// Each request costs the writer a pass over every topic. A request for each failing topic would take quadratic time.
 func TestManyFailingTopicsShareTheirRetries(t *testing.T) {
 	const topics = 1000
 	var names, records []string
@@ -122,8 +124,10 @@ func TestManyFailingTopicsShareTheirRetries(t *testing.T) {
 	}
 	cluster := clusterWith(t, 1, 1, names...)
 	refusals := cluster.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Err: kerr.NotEnoughReplicas, Count: -1})
-	o := start(t, cluster, byNamespace.With(keys{"wait_for_delivery": "off", "backoff_init": "1s", "backoff_max": "1s"}))
+	o := start(t, cluster, byNamespace.With(keys{
+		"wait_for_delivery": "off", "backoff_init": "1s", "backoff_max": "1s",
+	}))
 	o.flush(rig.Chunk(records...))
-	rig.Eventually(t, "five tries of each", func() bool { return o.Status().Total(stats.Errors) >= 5*topics })
-	need(t, refusals.Hits() < 50, "a few requests for each round of tries", refusals.Hits())
+	o.awaitErrors(5 * topics)
+	atMost(t, "requests for five tries of every topic", refusals.Hits(), 49)
 }

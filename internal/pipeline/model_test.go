@@ -76,7 +76,9 @@ func newWorld(t *testing.T, seed uint64) *world {
 			w.volume = mountSmallVolume(t, "tmpfs")
 			w.dir = filepath.Join(w.volume, "buffer")
 		}
-		given = given.With(keys{"buffer_dir": w.dir, "buffer_sync": "off", "dead_letter_topic": pick(w, "", deadLetterPlace)})
+		given = given.With(keys{
+			"buffer_dir": w.dir, "buffer_sync": "off", "dead_letter_topic": pick(w, "", deadLetterPlace),
+		})
 	}
 	w.output = start(t, w.cluster, given)
 	return w
@@ -136,9 +138,11 @@ func (w *world) retrySome(most int) {
 // briefFault causes a fault that ends by itself.
 func (w *world) briefFault() {
 	fake, proxy := w.cluster.Fake, pick(w, w.cluster.Proxies...)
-	request, code := kmsg.Produce, pick(w, kerr.NotEnoughReplicas, kerr.InvalidProducerIDMapping, kerr.ProducerFenced, kerr.UnknownProducerID)
+	request := kmsg.Produce
+	code := pick(w, kerr.NotEnoughReplicas, kerr.InvalidProducerIDMapping, kerr.ProducerFenced, kerr.UnknownProducerID)
 	if w.losesAcks {
-		code = pick(w, kerr.RequestTimedOut, kerr.NotEnoughReplicasAfterAppend, kerr.NotLeaderForPartition, kerr.PolicyViolation)
+		code = pick(w, kerr.RequestTimedOut, kerr.NotEnoughReplicasAfterAppend, kerr.NotLeaderForPartition,
+			kerr.PolicyViolation)
 	}
 	switch choice := w.random.IntN(6); {
 	case choice == 0:
@@ -152,7 +156,9 @@ func (w *world) briefFault() {
 		pick(w, proxy.LoseAcks, proxy.Cut)()
 		return
 	}
-	fake.Fault(kfake.Fault{Keys: []kmsg.Key{request}, TopLevel: request == kmsg.InitProducerID, Err: code, Count: 1 + w.random.IntN(3)})
+	fake.Fault(kfake.Fault{
+		Keys: []kmsg.Key{request}, TopLevel: request == kmsg.InitProducerID, Err: code, Count: 1 + w.random.IntN(3),
+	})
 }
 
 // lastingFault begins a fault that lasts until it is mended.
@@ -168,7 +174,10 @@ func (w *world) lastingFault() {
 		node := w.random.Int32N(3)
 		noIDs := producerIDFault(w.cluster, kerr.CoordinatorLoadInProgress, -1, node)
 		answerMetadata(w.cluster, node, worldPartitions, func() *view {
-			return map[bool]*view{true: {[]int32{0, 1, 2}, -1, 0}}[confused.Load()]
+			if !confused.Load() {
+				return nil
+			}
+			return &view{[]int32{0, 1, 2}, -1, 0}
 		})
 		w.mends[name] = func() {
 			confused.Store(false)
@@ -196,7 +205,7 @@ func (w *world) mend(name string) {
 	}
 }
 
-// checkHealthyTopicFlows holds whatever ails the other topics, the records or a single broker's view.
+// checkHealthyTopicFlows checks that faults of other topics, of records or of one broker do not stop a healthy topic.
 func (w *world) checkHealthyTopicFlows() {
 	for _, sharedFault := range []string{"broker down", "dead letters cannot be written", "disk full"} {
 		if w.mends[sharedFault] != nil {
@@ -205,7 +214,9 @@ func (w *world) checkHealthyTopicFlows() {
 	}
 	before := w.output.count(stats.Delivered, "logs-good", "")
 	equal(w.t, w.output.persist(rig.Chunk(w.record("good", "plain"))), pipeline.Safe)
-	rig.Eventually(w.t, "the healthy topic to flow", func() bool { return w.output.count(stats.Delivered, "logs-good", "") > before })
+	awaitAtLeast(w.t, "deliveries to the healthy topic", before+1, func() int64 {
+		return w.output.count(stats.Delivered, "logs-good", "")
+	})
 }
 
 func (w *world) step() {
@@ -235,7 +246,7 @@ func (w *world) finish() {
 	for _, name := range slices.Sorted(maps.Keys(w.mends)) {
 		w.mend(name)
 	}
-	rig.Eventually(w.t, "everything to drain", func() bool {
+	rig.WaitFor(w.t, "everything to drain", func() (string, bool) {
 		w.retrySome(len(w.retries))
 		for _, namespace := range []string{"good", "late", "denied"} {
 			if w.output.Status().Buffer.Topics["logs-"+namespace].Records > 0 {
@@ -243,7 +254,9 @@ func (w *world) finish() {
 			}
 		}
 		time.Sleep(20 * time.Millisecond)
-		return len(w.retries) == 0 && w.output.Status().Buffer.Records == 0
+		left := w.output.Status().Buffer
+		drained := len(w.retries) == 0 && left.Records == 0
+		return fmt.Sprintf("%d chunks to retry, and %+v", len(w.retries), left), drained
 	})
 	w.checkHealthyTopicFlows()
 	w.output.awaitPending(0)
@@ -257,7 +270,8 @@ func (w *world) audit() {
 			n := rig.Number(record.Value)
 			found[n] = append(found[n], topic)
 		})
-		equal(w.t, fmt.Sprint(topic, " ", w.output.count(stats.Delivered, topic, "")), fmt.Sprint(topic, " ", w.cluster.Count(w.t, topic)))
+		counted, read := w.output.count(stats.Delivered, topic, ""), int64(w.cluster.Count(w.t, topic))
+		need(w.t, counted == read, fmt.Sprint(read, " records counted as delivered to ", topic), counted)
 	}
 	if w.dir != "" {
 		text, _ := os.ReadFile(filepath.Join(w.dir, buffer.DeadLetterFile)) // There may be none.
@@ -270,7 +284,8 @@ func (w *world) audit() {
 	}
 	deadLetters := int64(0)
 	for n, places := range found {
-		need(w.t, len(places) == 1 && slices.Contains(w.wanted[n], places[0]), fmt.Sprint("record ", n, " once in ", w.wanted[n]), places)
+		once := len(places) == 1 && slices.Contains(w.wanted[n], places[0])
+		need(w.t, once, fmt.Sprint("record ", n, " once in ", w.wanted[n]), places)
 		if places[0] == deadLetterPlace {
 			deadLetters++
 		}

@@ -93,13 +93,16 @@ func TestPartitioners(t *testing.T) {
 
 	random := spread("random", keys{"partitioner": "random", "group_events": "1"}, rig.Numbered(0, 400), 400)
 	equal(t, len(slices.Compact(slices.Sorted(slices.Values(random)))), 4)
-	equal(t, len(slices.Compact(random)) < 380, true) // round robin would never repeat
+	atMost(t, "runs of one partition", len(slices.Compact(random)), 379) // Round robin would make 400.
 
 	heavyFirst := append(rig.Chunk(`{"n":0,"log":"`+strings.Repeat("x", 50_000)+`"}`), rig.Numbered(1, 100)...)
 	least := spread("least", keys{"partitioner": "least_bytes", "group_events": "1"}, heavyFirst, 100)
-	equal(t, slices.Contains(least[1:], least[0]), false)
+	need(t, !slices.Contains(least[1:], least[0]), "no other record in the first one's partition", least)
 
-	equal(t, fmt.Sprint(spread("ids", keys{"partition_id_field": "n", "key": "same"}, rig.Numbered(0, 4), 4)), "[0 1 2 3]")
-	equal(t, fmt.Sprint(spread("fields", keys{"partition_fields": "k", "key": "same"}, rig.Numbered(0, 64), 64)),
-		fmt.Sprint(spread("keys", keys{"key_field": "k"}, rig.Numbered(0, 64), 64)))
+	byID := spread("ids", keys{"partition_id_field": "n", "key": "same"}, rig.Numbered(0, 4), 4)
+	equal(t, fmt.Sprint(byID), "[0 1 2 3]")
+	byFields := spread("fields", keys{"partition_fields": "k", "key": "same"}, rig.Numbered(0, 64), 64)
+	byKey := spread("keys", keys{"key_field": "k"}, rig.Numbered(0, 64), 64)
+	equal(t, fmt.Sprint(byFields), fmt.Sprint(byKey))
+	equal(t, len(slices.Compact(slices.Sorted(slices.Values(byKey)))), 4)
 }

@@ -55,23 +55,27 @@ func TestBadRecordCostsNoNeighbour(t *testing.T) {
 			})
 		}
 		run("with nowhere to go", nil, pipeline.Failed, func(t *testing.T, _ *rig.Cluster, o *output) {
-			equal(t, o.count(stats.Dropped, "logs", reason) == 1 && o.logged("is lost ("+string(reason)), true)
+			equal(t, o.count(stats.Dropped, "logs", reason), 1)
+			o.wantLogged("is lost (" + string(reason))
 		})
 		dir := t.TempDir()
-		if reason == stats.Oversize { // the dead-letter topic can take it no better
-			run("past the topic to the file", keys{"buffer_dir": dir, "dead_letter_topic": "dead"}, pipeline.Safe, func(t *testing.T, _ *rig.Cluster, _ *output) {
-				equal(t, strings.HasPrefix(deadLetterFile(t, dir), `{"topic":"logs","reason":"oversize"`), true)
+		if reason == stats.Oversize { // The dead-letter topic has the same size limit.
+			both := keys{"buffer_dir": dir, "dead_letter_topic": "dead"}
+			run("past the topic to the file", both, pipeline.Safe, func(t *testing.T, _ *rig.Cluster, _ *output) {
+				startsWith(t, deadLetterFile(t, dir), `{"topic":"logs","reason":"oversize"`)
 			})
 			continue
 		}
 		run("to the file", keys{"buffer_dir": dir}, pipeline.Safe, func(t *testing.T, _ *rig.Cluster, o *output) {
-			equal(t, strings.HasPrefix(deadLetterFile(t, dir), `{"topic":"logs","reason":"`+string(reason)), true)
+			startsWith(t, deadLetterFile(t, dir), `{"topic":"logs","reason":"`+string(reason))
 			equal(t, o.count(stats.DeadLettered, "logs", reason), 1)
 		})
-		run("to the topic", keys{"dead_letter_topic": "dead"}, pipeline.Safe, func(t *testing.T, cluster *rig.Cluster, _ *output) {
+		toTopic := keys{"dead_letter_topic": "dead"}
+		run("to the topic", toTopic, pipeline.Safe, func(t *testing.T, cluster *rig.Cluster, _ *output) {
 			equal(t, cluster.Count(t, "dead"), 1)
 			letter := cluster.Read(t, "dead", 1)[0]
-			equal(t, rig.Header(letter, "dead_letter.reason")+" "+rig.Header(letter, "dead_letter.topic"), string(reason)+" logs")
+			equal(t, rig.Header(letter, "dead_letter.reason"), string(reason))
+			equal(t, rig.Header(letter, "dead_letter.topic"), "logs")
 		})
 	}
 }
@@ -85,7 +89,8 @@ func TestTopicThatRefusesEverythingIsStalled(t *testing.T) {
 		fault := refuse(cluster, kerr.InvalidRecord, -1)
 		o.flush(rig.Numbered(10, 30))
 		o.awaitLog("every recent record was refused as invalid")
-		equal(t, o.Status().Buffer.Records == 20 && cluster.Count(t, "dead") == 0, true)
+		equal(t, o.Status().Buffer.Records, 20)
+		equal(t, cluster.Count(t, "dead"), 0)
 		fault.Remove()
 		o.awaitPending(0)
 		equal(t, cluster.Audit(t, "logs", 30).InAnyOrder(), rig.Audit{})
@@ -101,7 +106,9 @@ func TestMaxAttempts(t *testing.T) {
 		for _, warm := range []int{0, 10} {
 			t.Run(fmt.Sprint(name, " after ", warm), func(t *testing.T) {
 				cluster, dir := clusterWith(t, 1, 2, "logs"), t.TempDir()
-				o := start(t, cluster, keys{"buffer_dir": dir, "max_attempts": "3", "key_field": "k", "batch_size": "10"})
+				o := start(t, cluster, keys{
+					"buffer_dir": dir, "max_attempts": "3", "key_field": "k", "batch_size": "10",
+				})
 				o.flush(rig.Numbered(0, warm))
 				o.awaitPending(0)
 				fail(cluster)
@@ -109,7 +116,7 @@ func TestMaxAttempts(t *testing.T) {
 				o.flush(rig.Numbered(200, 300))
 				o.awaitPending(0)
 				equal(t, strings.Count(deadLetterFile(t, dir), `"reason":"max_attempts"`), 200)
-				equal(t, o.Status().Total(stats.Errors) >= 3, true)
+				atLeast(t, "errors", o.Status().Total(stats.Errors), 3)
 			})
 		}
 	}
@@ -137,18 +144,34 @@ func TestOversizeAgainstALearntLimit(t *testing.T) {
 					Data string `json:"split_data"`
 				}
 				rig.Check(t, json.Unmarshal(record.Value, &piece))
-				if joined.WriteString(piece.Data); policy == "truncate" {
-					equal(t, rig.Header(record, "truncated") == fmt.Sprint(len(large)) && len(record.Value) > 45_000, true)
-				} else {
-					equal(t, rig.Header(record, "split.index") == fmt.Sprint(others) && (others == 0 || record.Partition == partition), true)
+				joined.WriteString(piece.Data)
+				if others == 0 {
+					partition = record.Partition
 				}
-				partition = record.Partition
+				if policy == "truncate" {
+					equal(t, rig.Header(record, "truncated"), fmt.Sprint(len(large)))
+					atLeast(t, "the truncated value's bytes", len(record.Value), 45_001)
+				} else {
+					equal(t, rig.Header(record, "split.index"), fmt.Sprint(others))
+					equal(t, record.Partition, partition)
+				}
 				others++
 			}
 			equal(t, cluster.Audit(t, "logs", 101), rig.Audit{Foreign: others})
-			equal(t, joined.String() == large, policy == "split")
-			equal(t, others == 1, policy == "truncate")
-			equal(t, o.count(stats.Dropped, "logs", stats.Oversize) == 1, policy == "drop")
+			dropped := o.count(stats.Dropped, "logs", stats.Oversize)
+			switch policy {
+			case "split":
+				sameText(t, joined.String(), large)
+				atLeast(t, "pieces", others, 2)
+				equal(t, dropped, 0)
+			case "truncate":
+				sameText(t, joined.String(), "")
+				equal(t, others, 1)
+				equal(t, dropped, 0)
+			case "drop":
+				equal(t, others, 0)
+				equal(t, dropped, 1)
+			}
 		})
 	}
 }
@@ -166,7 +189,7 @@ func TestBufferFullOfRefusedRecordsStillTakesGoodOnes(t *testing.T) {
 	for _, c := range []struct {
 		name   string
 		given  keys
-		chunks int // of 200 KB
+		chunks int // Each has 200 KB.
 	}{
 		{"with nowhere for dead letters", nil, 5},
 		{"with a dead-letter topic", keys{"dead_letter_topic": "dead"}, 60},
@@ -201,14 +224,18 @@ func TestRefusedRecordsDoNotHoldFluentBitsChunkForEver(t *testing.T) {
 func TestOnlyARefusedRecordIsShrunk(t *testing.T) {
 	cluster := clusterWith(t, 1, 1, "logs")
 	// The topic judges a batch by its size once decompressed, as one with another compression.type does.
-	cluster.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Err: kerr.MessageTooLarge, Count: -1, When: func(r kmsg.Request) bool {
+	tooLarge := func(r kmsg.Request) bool {
 		records, err := kgo.DefaultDecompressor().Decompress(firstBatch(r).Records, kgo.CodecZstd)
 		return err != nil || len(records) > 50_000
-	}})
+	}
+	cluster.Fake.Fault(kfake.Fault{
+		Keys: []kmsg.Key{kmsg.Produce}, Err: kerr.MessageTooLarge, Count: -1, When: tooLarge,
+	})
 	o := start(t, cluster, keys{"compression": "zstd", "on_oversize": "drop"})
 	equal(t, o.persist(rig.Chunk(`{"log":"`+strings.Repeat("a", 200_000)+`"}`)), pipeline.Safe)
 	for n := range 20 {
-		equal(t, o.persist(rig.Chunk(fmt.Sprintf(`{"n":%d,"log":"%s"}`, n, rand.Text()+rand.Text()+rand.Text()))), pipeline.Safe)
+		record := fmt.Sprintf(`{"n":%d,"log":"%s"}`, n, rand.Text()+rand.Text()+rand.Text())
+		equal(t, o.persist(rig.Chunk(record)), pipeline.Safe)
 	}
 	equal(t, cluster.Audit(t, "logs", 20), rig.Audit{})
 	equal(t, o.count(stats.Dropped, "logs", stats.Oversize), 1)
@@ -222,7 +249,8 @@ func acceptInTheFuture(t *testing.T, dir string, messages ...message.Message) {
 	}
 	le, table := binary.LittleEndian, crc32.MakeTable(crc32.Castagnoli)
 	block := le.AppendUint32(le.AppendUint32([]byte("KGB1"), uint32(set.Count)), uint32(len(set.Data)))
-	block = le.AppendUint32(le.AppendUint64(block, uint64(time.Now().Add(24*time.Hour).UnixNano())), crc32.Checksum(set.Data, table))
+	block = le.AppendUint64(block, uint64(time.Now().Add(24*time.Hour).UnixNano()))
+	block = le.AppendUint32(block, crc32.Checksum(set.Data, table))
 	block = append(block, "\x04logs"...)
 	block = append(le.AppendUint32(block, crc32.Checksum(block, table)), make([]byte, 4+(set.Count+7)/8+4)...)
 	rig.WriteFile(t, dir, "00000001-00000000.seg", string(append(block, set.Data...)))

@@ -1,6 +1,7 @@
 package pipeline_test
 
 import (
+	"cmp"
 	"fmt"
 	"testing"
 
@@ -41,7 +42,7 @@ func TestReloadHandsOverTheQueueAndItsTickets(t *testing.T) {
 		next.awaitPending(0)
 		equal(t, cluster.Audit(t, "logs", 300), rig.Audit{})
 		next.awaitLog("took over 200 records (logs: 200)")
-		equal(t, old.logged("not delivered"), false)
+		old.wantNotLogged("not delivered")
 	})
 }
 
@@ -51,10 +52,16 @@ func TestOnlyTheSuccessorInherits(t *testing.T) {
 		old, next []keys
 		want      string // These are the records that each new output gets, when old output i holds 2^i.
 	}{
-		{"aliases, reordered", []keys{{"forwarder_name": "a"}, {"forwarder_name": "b"}}, []keys{{"forwarder_name": "b"}, {"forwarder_name": "a"}}, "[2 1]"},
+		{
+			"aliases, reordered", []keys{{"forwarder_name": "a"}, {"forwarder_name": "b"}},
+			[]keys{{"forwarder_name": "b"}, {"forwarder_name": "a"}}, "[2 1]",
+		},
 		{"another alias", []keys{{"forwarder_name": "a"}}, []keys{{"forwarder_name": "b"}}, "[0]"},
 		{"topics, reordered", []keys{{"topic": "a"}, {"topic": "b"}}, []keys{{"topic": "b"}, {"topic": "a"}}, "[2 1]"},
-		{"one of two clusters is removed", []keys{{"brokers": "127.0.0.1:1"}, {"brokers": "127.0.0.1:2"}}, []keys{{"brokers": "127.0.0.1:2"}}, "[2]"},
+		{
+			"one of two clusters is removed", []keys{{"brokers": "127.0.0.1:1"}, {"brokers": "127.0.0.1:2"}},
+			[]keys{{"brokers": "127.0.0.1:2"}}, "[2]",
+		},
 		{"two could be meant", []keys{{}}, []keys{{}, {}}, "[0 0]"},
 		{"another topic and cluster", []keys{{"topic": "a"}}, []keys{{"topic": "b"}}, "[0]"},
 	} {
@@ -66,7 +73,8 @@ func TestOnlyTheSuccessorInherits(t *testing.T) {
 				total += 1 << i
 			}
 			for _, given := range c.next {
-				next = append(next, start(t, &rig.Cluster{}, keys{"brokers": rig.FreeAddress(t), "shutdown_timeout": "0"}.With(given)))
+				unreachable := keys{"brokers": rig.FreeAddress(t), "shutdown_timeout": "0"}
+				next = append(next, start(t, &rig.Cluster{}, unreachable.With(given)))
 			}
 			handOver(old, next)
 			var got []int64
@@ -75,7 +83,12 @@ func TestOnlyTheSuccessorInherits(t *testing.T) {
 				total -= o.Status().Buffer.Records
 			}
 			equal(t, fmt.Sprint(got), c.want)
-			equal(t, old[0].logged("1 records (logs: 1) are not delivered") || old[0].logged("1 records (a: 1) are not delivered"), total > 0)
+			warning := fmt.Sprintf("1 records (%s: 1) are not delivered", cmp.Or(c.old[0]["topic"], "logs"))
+			if total > 0 {
+				old[0].wantLogged(warning)
+			} else {
+				old[0].wantNotLogged(warning)
+			}
 		})
 	}
 }

@@ -29,7 +29,7 @@ func TestOnlyOldFinishedTicketsAreForgotten(t *testing.T) {
 		ts.leave(chunkID{Lo: n}, ticket{entered: true})
 	}
 	if ts.count > maxTickets+1 {
-		t.Errorf("%d tickets are kept", ts.count)
+		t.Errorf("got %d tickets, want at most %d", ts.count, maxTickets+1)
 	}
 	for _, c := range []struct {
 		name  string
@@ -45,17 +45,18 @@ func TestOnlyOldFinishedTicketsAreForgotten(t *testing.T) {
 		{"the same again", id, false},
 	} {
 		if found := ts.claim(c.id).entered; found != c.found {
-			t.Errorf("%s: found is %t", c.name, found)
+			t.Errorf("%s: got found=%t, want %t", c.name, found, c.found)
 		}
 	}
 }
 
 func TestRetryThatFormatsDifferentlyQueuesEverything(t *testing.T) {
 	partial := ticket{entered: true, leftOut: digestsOf([]message.Set{setOf("b", "2")})}
-	if got := partial.stillToEnter([]message.Set{setOf("a", "1"), setOf("b", "2")}); len(got) != 1 || got[0].Topic != "b" {
-		t.Errorf("the same sets gave %v", got)
+	got := partial.stillToEnter([]message.Set{setOf("a", "1"), setOf("b", "2")})
+	if len(got) != 1 || got[0].Topic != "b" {
+		t.Errorf("the same sets gave %v, want only topic b", got)
 	}
 	if got := partial.stillToEnter([]message.Set{setOf("a", "12"), setOf("b", "")}); len(got) != 2 {
-		t.Errorf("other sets gave %v", got)
+		t.Errorf("other sets gave %v, want both", got)
 	}
 }

@@ -62,7 +62,7 @@ func TestChunkForAStuckAndAHealthyTopicFeedsTheHealthyOneOnce(t *testing.T) {
 			}
 			cluster.AwaitCount(t, "logs", (i+1)*100)
 		}
-		need(t, len(retried) > 40, "most chunks to be retried", len(retried))
+		atLeast(t, "retried chunks", len(retried), 41)
 		cluster.CreateTopic(t, "missing", 1, nil)
 		for _, chunk := range retried {
 			equal(t, o.persist(chunk), pipeline.Safe)
@@ -94,18 +94,19 @@ func TestUnusableTopicIsDivertedUntilItWorks(t *testing.T) {
 				o.awaitPending(0)
 				equal(t, cluster.Audit(t, "other", 2000), rig.Audit{})
 				for _, record := range cluster.Read(t, "other", 2000) {
-					equal(t, rig.Header(record, "fallback.reason")+" "+rig.Header(record, "fallback.topic"), reason+" logs-a")
+					equal(t, rig.Header(record, "fallback.reason"), reason)
+					equal(t, rig.Header(record, "fallback.topic"), "logs-a")
 				}
 				equal(t, o.count(stats.Delivered, "other", ""), 2000)
 				equal(t, o.Status().StalledTopics(), 0)
 
 				mend()
 				sent := 2000
-				rig.Eventually(t, "a record in its own topic", func() bool {
+				awaitAtLeast(t, "the count in the records' own topic", 1, func() int {
 					o.persist(inNamespace("a", sent, sent+1))
 					o.awaitPending(0)
 					sent++
-					return cluster.Count(t, "logs-a") > 0
+					return cluster.Count(t, "logs-a")
 				})
 				equal(t, len(cluster.Read(t, "logs-a", 1)[0].Headers), 0)
 				equal(t, cluster.Count(t, "logs-a")+cluster.Count(t, "other"), sent)
@@ -130,7 +131,7 @@ func TestNothingIsDivertedUnlessTheFallbackTakesRecords(t *testing.T) {
 			mend := spoil(cluster)
 			o := start(t, cluster, byNamespace.With(keys{"topic_wait": "50ms", "wait_for_delivery": "off"}))
 			o.flush(inNamespace("a", 0, 100))
-			rig.Eventually(t, "many failures", func() bool { return o.Status().Total(stats.Errors) > 15 })
+			o.awaitErrors(16)
 			equal(t, o.Status().StalledTopics(), 1)
 			mend()
 			o.awaitPending(0)
@@ -145,7 +146,7 @@ func TestRecordsThatTheFallbackRefusesStayWithTheirTopic(t *testing.T) {
 	refusal := produceFault(cluster, "other", kerr.TopicAuthorizationFailed)
 	o := start(t, cluster, byNamespace.With(keys{"topic_wait": "50ms", "wait_for_delivery": "off"}))
 	o.flush(inNamespace("a", 0, 100))
-	rig.Eventually(t, "several tries at the fallback", func() bool { return refusal.Hits() > 3 })
+	awaitAtLeast(t, "tries at the fallback topic", 4, refusal.Hits)
 	cluster.CreateTopic(t, "logs-a", 3, nil)
 	o.awaitPending(0)
 	equal(t, cluster.Audit(t, "logs-a", 100), rig.Audit{})
@@ -153,7 +154,9 @@ func TestRecordsThatTheFallbackRefusesStayWithTheirTopic(t *testing.T) {
 
 func TestFixedTopicIsAlwaysWaitedFor(t *testing.T) {
 	cluster := clusterWith(t, 1, 1, "other")
-	o := start(t, cluster, byNamespace.With(keys{"topic": "logs-{ns},audit", "topic_wait": "0", "wait_for_delivery": "off"}))
+	o := start(t, cluster, byNamespace.With(keys{
+		"topic": "logs-{ns},audit", "topic_wait": "0", "wait_for_delivery": "off",
+	}))
 	o.flush(inNamespace("a", 0, 10))
 	o.awaitPending(10)
 	o.awaitLog("topic audit: the topic does not exist")

@@ -11,7 +11,7 @@ import (
 	"unicode/utf16"
 )
 
-// The older schemes, in which one identifier names both the hash and the cipher.
+// These are the older schemes, in which one identifier names both the hash and the cipher.
 const (
 	oidMD5AndDES              = "1.2.840.113549.1.5.3"
 	oidSHA1AndDES             = "1.2.840.113549.1.5.10"

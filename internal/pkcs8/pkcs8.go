@@ -13,7 +13,7 @@ import (
 	"fmt"
 )
 
-// Errors of Decrypt.
+// Decrypt returns these errors.
 var (
 	// ErrPassword is also what damage to the encrypted bytes looks like.
 	ErrPassword    = errors.New("the password is wrong")

@@ -8,8 +8,10 @@ import (
 )
 
 var samples = []string{
-	`{"log":"GET /cart 200 12ms","stream":"stdout","kubernetes":{"namespace_name":"shop","pod_name":"web-7d4b9"}}`,
-	`{"level":"ERROR","log":"payment declined: \"card expired\"","order":{"id":1042,"total":59.9},"kubernetes":{"namespace_name":"shop","pod_name":"pay-5c6f8"}}`,
+	`{"log":"GET /cart 200 12ms","stream":"stdout",` +
+		`"kubernetes":{"namespace_name":"shop","pod_name":"web-7d4b9"}}`,
+	`{"level":"ERROR","log":"payment declined: \"card expired\"","order":{"id":1042,"total":59.9},` +
+		`"kubernetes":{"namespace_name":"shop","pod_name":"pay-5c6f8"}}`,
 	`{"log":"Started Daily apt upgrade.","PRIORITY":"6","_SYSTEMD_UNIT":"init.scope"}`,
 }
 
@@ -18,7 +20,9 @@ func main() {
 	defer t.Close()
 	cluster := rig.StartFake(&t, 1)
 	cluster.CreateTopic(&t, "logs", 3, nil)
-	output := rig.Keys{"brokers": cluster.Brokers(), "topic": "logs", "key_field": "kubernetes.pod_name", "workers": "1"}
+	output := rig.Keys{
+		"brokers": cluster.Brokers(), "topic": "logs", "key_field": "kubernetes.pod_name", "workers": "1",
+	}
 
 	var host *rig.Host
 	if path := rig.FluentBit(); path != "" {

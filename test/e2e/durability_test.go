@@ -25,7 +25,8 @@ func inBothModes(t *testing.T, topicSettings keys, test func(t *testing.T, f *fi
 				output["buffer_dir"] = filepath.Join(dir, "buffer")
 			}
 			test(t, f, func() *rig.Host {
-				return rig.StartFluentBit(t, rig.Setup{Dir: dir, Forward: keys{"storage.type": "filesystem"}, Outputs: []keys{output}}).Ready()
+				setup := rig.Setup{Dir: dir, Forward: keys{"storage.type": "filesystem"}, Outputs: []keys{output}}
+				return rig.StartFluentBit(t, setup).Ready()
 			})
 		})
 	}
@@ -36,7 +37,7 @@ func TestKillDuringAnOutage(t *testing.T) {
 		f.Each((*rig.Proxy).Down)
 		host := start()
 		host.Send("tag", rig.Numbered(0, 10_000))
-		rig.Eventually(t, "the records to be queued", func() bool { return metric(host.Metrics(), "pending_records") == 10_000 })
+		awaitMetricSum(t, host, "pending_records", 10_000)
 		host.Kill()
 		f.Each((*rig.Proxy).Up)
 		equal(t, f.expect(start(), 10_000).InAnyOrder(), rig.Audit{})
@@ -48,7 +49,7 @@ func TestOversizeRecordAmongOthers(t *testing.T) {
 		host := start()
 		host.Send("tag", append(rig.Chunk(`{"log":"`+strings.Repeat("x", 1_500_000)+`"}`), rig.Numbered(0, 100)...))
 		f.AwaitCount(t, f.topic, 102)
-		equal(t, f.expect(host, 100), rig.Audit{Foreign: 2}) // its two pieces
+		equal(t, f.expect(host, 100), rig.Audit{Foreign: 2}) // Those are the large record's two pieces.
 	})
 }
 
@@ -83,24 +84,30 @@ func TestLostAcks(t *testing.T) {
 		for n := 0; n < 20_000; n += 2000 {
 			f.Each((*rig.Proxy).LoseAcks)
 			host.Send("tag", rig.Numbered(n, n+2000))
-			rig.Eventually(t, "the ack", func() bool { return metric(host.Metrics(), "delivered_records_total") == n+2000 })
+			awaitMetricSum(t, host, "delivered_records_total", n+2000)
 		}
-		equal(t, metric(host.Metrics(), "retries_total") >= 3, true)
+		wantAtLeast(t, "retries", metric(host.Metrics(), "retries_total"), 3)
 		equal(t, f.expect(host, 20_000), rig.Audit{})
 	})
 }
 
 func TestBrokerNamesTheBadRecords(t *testing.T) {
 	needApache(t)
-	for reason, topicSettings := range map[string]keys{"invalid_record": {"cleanup.policy": "compact"}, "invalid_timestamp": {"message.timestamp.after.max.ms": "60000"}} {
+	for reason, topicSettings := range map[string]keys{
+		"invalid_record":    {"cleanup.policy": "compact"},
+		"invalid_timestamp": {"message.timestamp.after.max.ms": "60000"},
+	} {
 		t.Run(reason, func(t *testing.T) {
 			f := newFixture(t, 1, topicSettings)
 			f.CreateTopic(t, f.topic+"-dead", 1, nil)
 			bad := rig.Chunk(`{"log":"no key"}`)
 			if reason == "invalid_timestamp" {
-				copy(bad[4:], "\xf0\x00\x00\x00") // a time in 2097
+				copy(bad[4:], "\xf0\x00\x00\x00") // This sets a time in 2097.
 			}
-			host := rig.StartTestHost(t, f.output(keys{"key_field": "k", "kafka_timestamp": "event", "compression": "lz4", "dead_letter_topic": f.topic + "-dead"})).Ready()
+			host := rig.StartTestHost(t, f.output(keys{
+				"key_field": "k", "kafka_timestamp": "event", "compression": "lz4",
+				"dead_letter_topic": f.topic + "-dead",
+			})).Ready()
 			host.Send("tag", append(append(rig.Numbered(0, 20), bad...), rig.Numbered(20, 50)...))
 			letter := f.Read(t, f.topic+"-dead", 1)[0]
 			equal(t, rig.Header(letter, "dead_letter.reason"), reason)
@@ -113,7 +120,8 @@ func TestBrokerNamesTheBadRecords(t *testing.T) {
 
 // metric sums the series of one of our metrics whose labels contain each of filters.
 func metric(page, name string, filters ...string) (sum int) {
-	for _, match := range regexp.MustCompile(`(?m)^fluentbit_kafka_go_`+name+`(\{.*\}) (\S+)`).FindAllStringSubmatch(page, -1) {
+	series := regexp.MustCompile(`(?m)^fluentbit_kafka_go_` + name + `(\{.*\}) (\S+)`)
+	for _, match := range series.FindAllStringSubmatch(page, -1) {
 		value, _ := strconv.ParseFloat(match[2], 64)
 		for _, filter := range filters {
 			if !strings.Contains(match[1], filter) {
@@ -131,8 +139,9 @@ func TestMetricsReconcileWithAConsumer(t *testing.T) {
 	dead, missing := f.topic+"-dead", f.topic+"-missing"
 	f.CreateTopic(t, dead, 1, nil)
 	host := rig.StartFluentBit(t, rig.Setup{Outputs: []keys{f.output(keys{
-		"alias": "main", "topic": "{t}", "fallback_topic": f.topic, "partition_id_field": "p", "dead_letter_topic": dead,
-		"on_oversize": "drop", "max_message_bytes": "5000", "buffer_dir": t.TempDir(), "shutdown_timeout": "0",
+		"alias": "main", "topic": "{t}", "fallback_topic": f.topic, "partition_id_field": "p",
+		"dead_letter_topic": dead,
+		"on_oversize":       "drop", "max_message_bytes": "5000", "buffer_dir": t.TempDir(), "shutdown_timeout": "0",
 	})}}).Ready()
 	odd := rig.Chunk(`{"p":99}`, `{"t":"`+missing+`"}`, `{"log":"`+strings.Repeat("x", 6000)+`"}`)
 	for i := range 5 {
@@ -141,14 +150,16 @@ func TestMetricsReconcileWithAConsumer(t *testing.T) {
 		f.AwaitCount(t, f.topic, 1000*i+1000)
 		f.Each((*rig.Proxy).Cut)
 	}
-	var page string
-	rig.Eventually(t, "the metrics to settle", func() bool {
-		page = host.Metrics()
-		return metric(page, "delivered_records_total") == 5005 && metric(page, "pending_records") == 5 && metric(page, "stalled_topics") == 1
+	page := rig.WaitFor(t, "5005 delivered records, 5 pending and 1 stalled topic", func() (string, bool) {
+		page := host.Metrics()
+		return page, metric(page, "delivered_records_total") == 5005 && metric(page, "pending_records") == 5 &&
+			metric(page, "stalled_topics") == 1
 	})
 	for _, topic := range []string{f.topic, dead, missing} {
 		of := func(name string) int { return metric(page, name, `name="main"`, `topic="`+topic+`"`) }
-		equal(t, of("accepted_records_total"), of("delivered_records_total")+of("pending_records")+of("dead_lettered_records_total")+of("dropped_records_total"))
+		ended := of("delivered_records_total") + of("dead_lettered_records_total") + of("dropped_records_total")
+		equal(t, of("accepted_records_total"), ended+of("pending_records"))
+		wantAtLeast(t, "records accepted for "+topic, of("accepted_records_total"), 5)
 		if topic != missing {
 			equal(t, of("delivered_records_total"), f.Count(t, topic))
 		}
@@ -158,8 +169,10 @@ func TestMetricsReconcileWithAConsumer(t *testing.T) {
 	equal(t, metric(page, "fallbacks_total", `reason="topic_unresolved"`), 5010)
 	equal(t, metric(page, "delivery_latency_seconds_count"), 5005)
 	equal(t, metric(page, "delivery_latency_seconds_bucket", `le="+Inf"`), 5005)
-	for _, name := range []string{"errors_total", "retries_total", "delivered_bytes_total", "buffer_bytes", "buffer_limit_bytes"} {
-		equal(t, name+fmt.Sprint(metric(page, name) > 0), name+"true")
+	for _, name := range []string{
+		"errors_total", "retries_total", "delivered_bytes_total", "buffer_bytes", "buffer_limit_bytes",
+	} {
+		wantAtLeast(t, name, metric(page, name), 1)
 	}
 }
 
@@ -169,15 +182,18 @@ func TestTwentyReloadsLeakNothing(t *testing.T) {
 	other := f.topic + "-other"
 	f.CreateTopic(t, other, 3, nil)
 	host := rig.StartFluentBit(t, rig.Setup{Service: keys{"grace": "1"}, Outputs: []keys{
-		f.output(keys{"log_level": "debug", "compression": "zstd"}), f.output(keys{"log_level": "debug", "topic": other, "buffer_dir": t.TempDir()}),
+		f.output(keys{"log_level": "debug", "compression": "zstd"}),
+		f.output(keys{"log_level": "debug", "topic": other, "buffer_dir": t.TempDir()}),
 	}}).Ready()
 	var descriptors []int
 	for i := range 20 {
 		host.Send("tag", rig.Numbered(1000*i, 1000*i+1000))
 		f.AwaitCount(t, f.topic, 1000*i+1000)
 		f.AwaitCount(t, other, 1000*i+1000)
-		host.Signal(syscall.SIGCONT)       // like a reload, this makes Fluent Bit replace the signal handlers
-		host.Await("Fluent Bit Dump", i+1) // its handler calls localtime, and deadlocks if another signal comes meanwhile
+		// Like a reload, SIGCONT makes Fluent Bit replace the signal handlers. Its own handler calls localtime, and
+		// deadlocks if another signal comes meanwhile.
+		host.Signal(syscall.SIGCONT)
+		host.Await("Fluent Bit Dump", i+1)
 		host.Reload()
 		host.Await("start-up check passed", 2*i+4)
 		descriptors = append(descriptors, host.Descriptors())
@@ -185,7 +201,9 @@ func TestTwentyReloadsLeakNothing(t *testing.T) {
 	equal(t, f.expect(host, 20_000), rig.Audit{})
 	equal(t, f.Audit(t, other, 20_000), rig.Audit{})
 
-	equal(t, strings.Count(host.Log(), "worker #0 started"), strings.Count(host.Log(), "worker #0 stopped"))
+	started := strings.Count(host.Log(), "worker #0 started")
+	wantAtLeast(t, "workers started", started, 21)
+	equal(t, strings.Count(host.Log(), "worker #0 stopped"), started)
 
 	released := regexp.MustCompile(`released: goroutines=(\d+) heap_bytes=(\d+)`).FindAllStringSubmatch(host.Log(), -1)
 	growth := func(field int) int {
@@ -193,21 +211,28 @@ func TestTwentyReloadsLeakNothing(t *testing.T) {
 		last, _ := strconv.Atoi(released[19][field])
 		return last - first
 	}
-	t.Logf("from the 2nd reload to the 20th: %d goroutines, %d bytes of heap; descriptors %v", growth(1), growth(2), descriptors)
-	equal(t, growth(1) <= 1 && growth(2) < 200_000 && descriptors[19] <= descriptors[1]+2, true)
+	t.Logf("from the 2nd reload to the 20th: %d goroutines, %d bytes of heap; descriptors %v", growth(1), growth(2),
+		descriptors)
+	wantAtMost(t, "growth in goroutines", growth(1), 1)
+	wantAtMost(t, "growth in heap bytes", growth(2), 199_999)
+	wantAtMost(t, "growth in descriptors", descriptors[19]-descriptors[1], 2)
 }
 
 func TestBufferCommands(t *testing.T) {
 	f, dir := newFixture(t, 3, nil), t.TempDir()
-	host := rig.StartTestHost(t, f.output(keys{"brokers": rig.FreeAddress(t), "buffer_dir": dir, "shutdown_timeout": "0"})).Ready()
+	host := rig.StartTestHost(t, f.output(keys{
+		"brokers": rig.FreeAddress(t), "buffer_dir": dir, "shutdown_timeout": "0",
+	})).Ready()
 	host.Send("tag", rig.Numbered(0, 5000))
 	host.Await("FLB_OK", 1)
 	drain := []string{"buffer", "drain", dir, "-p", "brokers=" + f.Brokers()}
 	out, code := cli(t, "", drain...)
-	equal(t, code == 1 && strings.Contains(out, "in use by another"), true)
+	contains(t, out, "in use by another")
+	equal(t, code, 1)
 	host.Kill()
 
-	rig.WriteFile(t, dir, "dead-letters.jsonl", fmt.Sprintf(`{"topic":%q,"reason":"max_attempts","value":%q}`+"\n", f.topic, rig.NumberedLine(5000)))
+	letter := fmt.Sprintf(`{"topic":%q,"reason":"max_attempts","value":%q}`, f.topic, rig.NumberedLine(5000))
+	rig.WriteFile(t, dir, "dead-letters.jsonl", letter+"\n")
 	out, _ = cli(t, "", "buffer", "ls", dir)
 	contains(t, out, f.topic+"  5000", "Dead letters in dead-letters.jsonl: 1")
 	out, code = cli(t, "", "buffer", "drain", dir, "-p", "brokers="+rig.FreeAddress(t), "--patience", "1200ms")

@@ -88,13 +88,14 @@ func TestShippedConfigurationsSkipAndCountALinePastTheLimit(t *testing.T) {
 
 // awaitMetric waits until the metrics page matches a regular expression.
 func (e *example) awaitMetric(pattern string) {
-	rig.Eventually(e.t, pattern, func() bool {
+	e.t.Helper()
+	rig.WaitFor(e.t, pattern, func() (string, bool) {
 		response, err := http.Get("http://" + e.monitor + "/api/v2/metrics/prometheus")
 		rig.Check(e.t, err)
 		page, err := io.ReadAll(response.Body)
 		rig.Check(e.t, err)
 		rig.Check(e.t, response.Body.Close())
-		return regexp.MustCompile(pattern).Match(page)
+		return string(page), regexp.MustCompile(pattern).Match(page)
 	})
 }
 
@@ -175,7 +176,7 @@ func TestShippedConfigurationsLoseNothingToAFullDisk(t *testing.T) {
 		e.printNumbered(1000)
 		e.awaitMetric(`cause="disk"`)
 		free()
-		e.expectNoLoss(host)
+		e.expectNoLossAfterRetries(host)
 	})
 }
 
@@ -195,6 +196,6 @@ func TestNodesLoseNothingWhileTheInputIsPaused(t *testing.T) {
 		host.Await("handle rotation", 1)
 		time.Sleep(11 * time.Second) // By default a rotated file is closed within ten seconds, read or not.
 		e.cluster.Each((*rig.Proxy).Up)
-		e.expectNoLoss(host)
+		e.expectNoLossAfterRetries(host)
 	})
 }

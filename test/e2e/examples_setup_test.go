@@ -29,15 +29,15 @@ type example struct {
 	t                *testing.T
 	name             string
 	root, path, text string
-	forward, monitor string // the addresses that Fluent Bit listens on
+	forward, monitor string // These are the addresses that Fluent Bit listens on.
 	onNode           bool
-	environment      []string // more variables for Fluent Bit
+	environment      []string // These variables are added for Fluent Bit.
 	cluster          *rig.Cluster
 
 	api     *http.ServeMux
 	random  *rand.Rand
-	pod     *workload.Pod // on a node, the pod that print logs from
-	printed int           // how many numbered lines there have been
+	pod     *workload.Pod // On a node, print logs from this pod.
+	printed int           // This counts the numbered lines so far.
 }
 
 func forEachExample(t *testing.T, names []string, test func(t *testing.T, e *example)) {
@@ -92,7 +92,8 @@ const appLog = "var/log/app/app.log"
 // startSecuredCluster also mounts the Secret that a node's configuration expects.
 func (e *example) startSecuredCluster() *rig.Cluster {
 	ca := rig.NewAuthority(e.t, "test CA")
-	cluster := rig.StartFake(e.t, 1, kfake.SeedTopics(1, "logs"), kfake.TLS(ca.Issue(e.t, "127.0.0.1", time.Hour).TLS()),
+	cluster := rig.StartFake(e.t, 1, kfake.SeedTopics(1, "logs"),
+		kfake.TLS(ca.Issue(e.t, "127.0.0.1", time.Hour).TLS()),
 		kfake.EnableSASL(), kfake.Superuser("SCRAM-SHA-512", "alice", password))
 	trusting := ca.TLS()
 	trusting.RootCAs = ca.Pool()
@@ -186,10 +187,23 @@ func (e *example) lost() int {
 // expectNoLoss waits for all the numbered lines. Retried chunks come in any order, so no line marks the end.
 func (e *example) expectNoLoss(host *rig.Process) {
 	e.t.Helper()
-	for deadline := time.Now().Add(rig.Patience); time.Now().Before(deadline); time.Sleep(250 * time.Millisecond) {
-		if e.cluster.Count(e.t, "logs") >= e.printed && e.lost() == 0 {
-			return
+	e.expectNoLossWithin(rig.Patience, host)
+}
+
+// expectNoLossAfterRetries allows for Fluent Bit's pauses between retries, which scheduler.cap lets reach 30 seconds.
+func (e *example) expectNoLossAfterRetries(host *rig.Process) {
+	e.t.Helper()
+	e.expectNoLossWithin(rig.LongPatience, host)
+}
+
+func (e *example) expectNoLossWithin(limit time.Duration, host *rig.Process) {
+	e.t.Helper()
+	rig.WaitWithin(e.t, limit, fmt.Sprint("all ", e.printed, " lines"), func() (string, bool) {
+		time.Sleep(200 * time.Millisecond) // Reading the whole topic is costly.
+		if count := e.cluster.Count(e.t, "logs"); count < e.printed {
+			return fmt.Sprintf("%d records, and this log:\n%s", count, host.Tail()), false
 		}
-	}
-	e.t.Fatalf("lost %d of %d lines, want none:\n%s", e.lost(), e.printed, host.Tail())
+		lost := e.lost()
+		return fmt.Sprintf("%d missing, and this log:\n%s", lost, host.Tail()), lost == 0
+	})
 }

@@ -56,7 +56,8 @@ func TestReloadCorrectsTheBrokersAddress(t *testing.T) {
 	e.print("hello")
 	host := e.run(rig.FreeAddress(t), rig.FluentBit(), "-e", rig.Build(t, rig.Plugin))
 	host.Await("Records are kept", 1)
-	rig.Check(t, os.WriteFile(e.path, []byte(strings.ReplaceAll(e.text, "${KAFKA_BROKERS}", cluster.Brokers())), 0o600))
+	corrected := strings.ReplaceAll(e.text, "${KAFKA_BROKERS}", cluster.Brokers())
+	rig.Check(t, os.WriteFile(e.path, []byte(corrected), 0o600))
 	host.Signal(syscall.SIGHUP)
 	host.Await("successful reload done", 1)
 	equal(t, len(cluster.Read(t, "logs", 1)), 1)
@@ -90,10 +91,10 @@ func TestEvictionReachesTheMetricThatTheAlertReads(t *testing.T) {
 		rig.Check(t, os.WriteFile(e.path, []byte(text), 0o600))
 		e.cluster.Each((*rig.Proxy).Down)
 		host := e.start()
-		rig.Eventually(t, "an eviction", func() bool {
+		rig.WaitFor(t, "an eviction", func() (string, bool) {
 			e.printNumbered(2000)
 			time.Sleep(250 * time.Millisecond)
-			return strings.Contains(host.Log(), "evicted from output queue")
+			return host.Tail(), strings.Contains(host.Log(), "evicted from output queue")
 		})
 		const metric = "fluentbit_output_dropped_records_total"
 		contains(t, projectFile(t, "deploy/monitoring/alerts.yaml"), metric)

@@ -38,7 +38,9 @@ var apache = sync.OnceValue(func() *apacheBroker {
 	for i := range entrances {
 		address := rig.FreeAddress(&shared)
 		proxy := rig.StartProxy(&shared, address)
-		setup.Listeners = append(setup.Listeners, rig.Listener{Name: fmt.Sprint("ENTRANCE", i), Protocol: "PLAINTEXT", Address: address, Advertised: proxy.Address})
+		setup.Listeners = append(setup.Listeners, rig.Listener{
+			Name: fmt.Sprint("ENTRANCE", i), Protocol: "PLAINTEXT", Address: address, Advertised: proxy.Address,
+		})
 		a.proxies <- proxy
 	}
 	a.Cluster = rig.StartApache(&shared, setup)
@@ -89,6 +91,12 @@ func (f *fixture) output(more keys) keys {
 	return keys{"brokers": f.Brokers(), "topic": f.topic, "workers": "1"}.With(more)
 }
 
+// lostAcks counts the responses that the fixture's proxies have swallowed, perhaps for earlier tests too.
+func (f *fixture) lostAcks() (total int64) {
+	f.Each(func(proxy *rig.Proxy) { total += proxy.LostAcks.Load() })
+	return total
+}
+
 // expect waits for a numbered stream and stops the host, so that any late duplicate is there too.
 func (f *fixture) expect(host *rig.Host, count int) rig.Audit {
 	f.t.Helper()
@@ -99,8 +107,9 @@ func (f *fixture) expect(host *rig.Host, count int) rig.Audit {
 
 func stop(t *testing.T, host *rig.Host) {
 	t.Helper()
-	if code := host.Stop(); code != 0 || strings.Contains(host.Log(), "internal error") {
-		t.Fatalf("the host exited with %d:\n%s", code, host.Tail())
+	code := host.Stop()
+	if code != 0 || strings.Contains(host.Log(), "internal error") {
+		t.Fatalf("the host exited with %d, want 0 and no internal error:\n%s", code, host.Tail())
 	}
 }
 
@@ -125,7 +134,8 @@ func cli(t *testing.T, input string, args ...string) (string, int) {
 	cmd := exec.Command(rig.Build(t, rig.CLI), args...)
 	var out bytes.Buffer
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(input), &out, &out
-	if err := cmd.Run(); cmd.ProcessState == nil {
+	err := cmd.Run()
+	if cmd.ProcessState == nil {
 		t.Fatal(err)
 	}
 	return out.String(), cmd.ProcessState.ExitCode()

@@ -87,6 +87,7 @@ func TestOldKafkaGetsNoDuplicatesFromLostAcks(t *testing.T) {
 	t.Parallel()
 	f := newOldFixture(t, rig.Kafka011, nil)
 	proxy := f.Proxies[0]
+	lostBefore := f.lostAcks()
 	proxy.Delay.Store(slowLink)
 	host := rig.StartTestHost(t, f.output(keys{"batch_size": "20"})).Ready()
 	const rounds, each = 8, 200
@@ -95,10 +96,13 @@ func TestOldKafkaGetsNoDuplicatesFromLostAcks(t *testing.T) {
 			proxy.LoseAcks()
 		}
 		host.Send("tag", rig.Numbered(round*each, (round+1)*each))
-		rig.Eventually(t, "the round's records", func() bool { return f.Audit(t, f.topic, (round+1)*each).Lost == 0 })
+		rig.WaitFor(t, "the round's records", func() (rig.Audit, bool) {
+			audit := f.Audit(t, f.topic, (round+1)*each)
+			return audit, audit.Lost == 0
+		})
 	}
 	equal(t, f.expect(host, rounds*each), rig.Audit{})
-	equal(t, proxy.LostAcks.Load(), rounds-1)
+	equal(t, f.lostAcks()-lostBefore, rounds-1)
 }
 
 var smallBatchLimit = keys{"max.message.bytes": "20000"}

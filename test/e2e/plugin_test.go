@@ -24,7 +24,9 @@ func TestIndependentInstancesOnManyWorkers(t *testing.T) {
 		levels := keys{"gzip": "9", "lz4": "3", "zstd": "7"}
 		for _, codec := range codecs {
 			f.CreateTopic(t, f.topic+codec, 3, nil)
-			outputs = append(outputs, f.output(keys{"topic": f.topic + codec, "compression": codec, "compression_level": levels[codec], "workers": "4"}))
+			outputs = append(outputs, f.output(keys{
+				"topic": f.topic + codec, "compression": codec, "compression_level": levels[codec], "workers": "4",
+			}))
 		}
 		host := start(t, outputs...).Ready()
 		for i := range 40 {
@@ -58,11 +60,14 @@ func TestDamagedChunkIsAnErrorAfterItsGoodRecords(t *testing.T) {
 
 func TestBadSettingsStopStartUp(t *testing.T) {
 	underEachHost(t, func(t *testing.T, start starter) {
-		host := start(t, keys{"brokers": "tls://bob:hunter2@127.0.0.1", "topic": "{a", "compression": "zip", "sasl_username": "bob"})
-		equal(t, host.Wait() != 0, true)
-		contains(t, host.Log(), `brokers "tls://127.0.0.1": credentials do not go in an address`, `compression "zip": want none, gzip, snappy, lz4 or zstd`,
+		host := start(t, keys{
+			"brokers": "tls://bob:hunter2@127.0.0.1", "topic": "{a", "compression": "zip", "sasl_username": "bob",
+		})
+		wantFailedStart(t, host)
+		contains(t, host.Log(), `brokers "tls://127.0.0.1": credentials do not go in an address`,
+			`compression "zip": want none, gzip, snappy, lz4 or zstd`,
 			"{a<-- here", "sasl_password: required by PLAIN")
-		equal(t, strings.Contains(host.Log(), "hunter2"), false)
+		wantAbsent(t, host.Log(), "hunter2")
 	})
 }
 
@@ -72,12 +77,12 @@ func TestCheckOnStart(t *testing.T) {
 		defer web.Close()
 		output := keys{"brokers": web.Listener.Addr().String(), "topic": "logs", "shutdown_timeout": "0"}
 		failing := start(t, output.With(keys{"check_on_start": "fail"}))
-		equal(t, failing.Wait() != 0, true)
+		wantFailedStart(t, failing)
 		contains(t, failing.Log(), "this port is not Kafka: it speaks HTTP")
 
 		host := start(t, output).Ready()
 		host.Send("tag", rig.Numbered(0, 1))
-		host.Await("this port is not Kafka: it speaks HTTP", 2) // from the check, and from the writer
+		host.Await("this port is not Kafka: it speaks HTTP", 2) // The check says so, and then the writer.
 		stop(t, host)
 	})
 }
@@ -88,8 +93,9 @@ func TestExitWithADeadBrokerSaysWhatIsLeft(t *testing.T) {
 		host.Send("tag", rig.Numbered(0, 25))
 		host.Await("Records are kept", 1)
 		stop(t, host)
-		contains(t, host.Log(), "Retry_Limit is lifted", "25 records (logs: 25) are not delivered. None was reported safe")
-		equal(t, strings.Count(host.Log(), "Records are kept"), 1) // repeats are held back
+		contains(t, host.Log(), "Retry_Limit is lifted",
+			"25 records (logs: 25) are not delivered. None was reported safe")
+		equal(t, strings.Count(host.Log(), "Records are kept"), 1) // Repeats are held back.
 	})
 }
 
@@ -101,7 +107,7 @@ func TestHonorRetryLimit(t *testing.T) {
 	})
 }
 
-// With default settings, lost acks, leader moves and an outage that overflows the buffer.
+// The default settings must get through lost acks, leader moves and an outage that overflows the buffer.
 func TestOutageThatOverflowsTheBuffer(t *testing.T) {
 	underEachHost(t, func(t *testing.T, start starter) {
 		f := newFixture(t, 6, nil)
@@ -117,14 +123,19 @@ func TestOutageThatOverflowsTheBuffer(t *testing.T) {
 			sent += size
 		}
 		for range 5 {
+			lostBefore := f.lostAcks()
 			f.Each((*rig.Proxy).LoseAcks)
-			if send(); f.Fake != nil {
+			send()
+			if f.Fake != nil {
 				f.Fake.ShufflePartitionLeaders()
 			}
 			f.AwaitCount(t, f.topic, sent)
+			rig.WaitFor(t, "at least one more ack to be lost", func() (int64, bool) {
+				lost := f.lostAcks() - lostBefore
+				return lost, lost > 0
+			})
 		}
-		equal(t, f.Proxies[0].LostAcks.Load() > 0 || f.Fake != nil, true)
-		equal(t, f.Audit(t, f.topic, sent), rig.Audit{}) // the buffer has accepted these in order
+		equal(t, f.Audit(t, f.topic, sent), rig.Audit{}) // The buffer has accepted these in order.
 
 		// These find room. Later ones are retried by the host, in an order of its choosing.
 		acceptedInOrder := sent + chunks/4*size
@@ -167,20 +178,24 @@ func TestFluentBitRefusals(t *testing.T) {
 	needFluentBit(t)
 	t.Parallel()
 	output, dir := keys{"brokers": rig.FreeAddress(t), "topic": "logs"}, t.TempDir()
-	for want, more := range map[string]keys{"does not support TLS": {"tls": "on"}, "unknown configuration property 'topik'": {"topik": "x"}} {
-		if version, _ := exec.Command(rig.FluentBit(), "--version").Output(); more["topik"] != "" && string(version) < "Fluent Bit v5.1.1" {
+	for want, more := range map[string]keys{
+		"does not support TLS": {"tls": "on"}, "unknown configuration property 'topik'": {"topik": "x"},
+	} {
+		version, err := exec.Command(rig.FluentBit(), "--version").Output()
+		rig.Check(t, err)
+		if more["topik"] != "" && string(version) < "Fluent Bit v5.1.1" {
 			continue
 		}
 		host := rig.StartFluentBit(t, rig.Setup{Outputs: []keys{output.With(more)}})
-		equal(t, host.Wait() != 0, true)
+		wantFailedStart(t, host)
 		contains(t, host.Log(), want)
 	}
 
 	logFile := filepath.Join(dir, "log")
 	awaitInFile := func(text string) {
-		rig.Eventually(t, text, func() bool {
-			log, _ := os.ReadFile(logFile)
-			return strings.Contains(string(log), text)
+		rig.WaitFor(t, text, func() (string, bool) {
+			log, _ := os.ReadFile(logFile) // It may not exist yet.
+			return string(log), strings.Contains(string(log), text)
 		})
 	}
 	rig.StartFluentBit(t, rig.Setup{Service: keys{"daemon": "on", "log_file": logFile}, Outputs: []keys{output}})
@@ -193,7 +208,8 @@ func TestFluentBitRefusals(t *testing.T) {
 func TestWorkersAreRecommendedOnce(t *testing.T) {
 	needFluentBit(t)
 	f := newFixture(t, 1, nil)
-	host := rig.StartFluentBit(t, rig.Setup{Outputs: []keys{f.output(keys{"workers": "0", "alias": "none"}), f.output(keys{"alias": "one"})}}).Ready()
+	outputs := []keys{f.output(keys{"workers": "0", "alias": "none"}), f.output(keys{"alias": "one"})}
+	host := rig.StartFluentBit(t, rig.Setup{Outputs: outputs}).Ready()
 	for i := range 3 {
 		host.Send(fmt.Sprint(i), rig.Numbered(i, i+1))
 	}
@@ -211,11 +227,11 @@ func TestOlderFluentBit(t *testing.T) {
 	f := newFixture(t, 3, nil)
 	host := rig.StartFluentBit(t, rig.Setup{Binary: binary, Outputs: []keys{f.output(nil)}}).Ready()
 	host.Send("tag", rig.Numbered(0, 1000))
-	rig.Eventually(t, "metrics", func() bool { return metric(host.Metrics(), "delivered_records_total") == 1000 })
+	awaitMetricSum(t, host, "delivered_records_total", 1000)
 	host.Reload()
 	f.Each((*rig.Proxy).Down)
 	host.Send("tag", rig.Numbered(1000, 2000))
-	host.Await("failed to flush chunk", 3) // more than Retry_Limit's default allows
+	host.Await("failed to flush chunk", 3) // That is more than Retry_Limit's default allows.
 	f.Each((*rig.Proxy).Up)
 	equal(t, f.expect(host, 2000).InAnyOrder(), rig.Audit{})
 }
@@ -227,7 +243,8 @@ func TestFlushesOverlap(t *testing.T) {
 	for _, workers := range []string{"0", "1"} {
 		t.Run("workers "+workers, func(t *testing.T) {
 			f := newFixture(t, 3, nil)
-			host := rig.StartFluentBit(t, rig.Setup{Outputs: []keys{f.output(keys{"workers": workers, "flush_timeout": "1h", "write_timeout": "1h"})}}).Ready()
+			output := f.output(keys{"workers": workers, "flush_timeout": "1h", "write_timeout": "1h"})
+			host := rig.StartFluentBit(t, rig.Setup{Outputs: []keys{output}}).Ready()
 			host.Send("first", rig.Numbered(0, 1))
 			f.AwaitCount(t, f.topic, 1)
 			var thaws []func()
@@ -235,9 +252,9 @@ func TestFlushesOverlap(t *testing.T) {
 			for n := 1; n <= 200; n++ {
 				host.Send(fmt.Sprint("tag", n), rig.Numbered(n, n+1))
 			}
-			rig.Eventually(t, "200 waiting flushes", func() bool { return metric(host.Metrics(), "pending_records") == 200 })
+			awaitMetricSum(t, host, "pending_records", 200)
 			host.Signal(syscall.SIGTERM)
-			time.Sleep(4 * time.Second) // past Grace, so that the host stops with them asleep
+			time.Sleep(4 * time.Second) // This is past Grace, so the host stops while they still wait.
 			for _, thaw := range thaws {
 				thaw()
 			}
@@ -261,7 +278,9 @@ func TestGoGetsOnlyTheCoresThatTheOutputsNeed(t *testing.T) {
 		{nil, "5", 5},
 	} {
 		output := f.output(c.given.With(keys{"log_level": "debug"}))
-		host := rig.StartFluentBit(t, rig.Setup{Outputs: []keys{output}, Wrapper: []string{"env", "GOMAXPROCS=" + c.variable}}).Ready()
+		host := rig.StartFluentBit(t, rig.Setup{
+			Outputs: []keys{output}, Wrapper: []string{"env", "GOMAXPROCS=" + c.variable},
+		}).Ready()
 		host.Await(fmt.Sprint("cores in use by all kafka_go outputs: ", c.want), 1)
 		stop(t, host)
 	}
@@ -278,6 +297,6 @@ func TestLargeAndSmallRecordsShareBatches(t *testing.T) {
 	}
 	host.Send("tag", rig.Chunk(records...))
 	for n, record := range f.Read(t, f.topic, len(lines)) {
-		equal(t, string(record.Value) == lines[n], true)
+		equal(t, rig.Difference(string(record.Value), lines[n]), "")
 	}
 }

@@ -39,7 +39,8 @@ func TestTopicThatRecompressesShrinksOnlyWhatItRefused(t *testing.T) {
 	host.Send("app", rig.Chunk(`{"log":"`+strings.Repeat("a", 200_000)+`"}`))
 	host.Await("it was discarded", 1)
 	for n := range 20 {
-		host.Send("app", rig.Chunk(fmt.Sprintf(`{"n":%d,"log":"%s"}`, n, rand.Text()+rand.Text()+rand.Text()+rand.Text())))
+		text := rand.Text() + rand.Text() + rand.Text() + rand.Text()
+		host.Send("app", rig.Chunk(fmt.Sprintf(`{"n":%d,"log":"%s"}`, n, text)))
 	}
 	host.Await("FLB_OK", 21)
 	stop(t, host)
@@ -79,6 +80,7 @@ func TestQuotaDuplicatesNothing(t *testing.T) {
 		"batch_bytes": "400K", "shutdown_timeout": "90s",
 	})).Ready()
 	host.Send("app", rig.Numbered(0, 12_000))
+	f.AwaitCountWithin(t, rig.LongPatience, f.topic, 12_000) // Under a quota, the broker imposes long pauses.
 	equal(t, f.expect(host, 12_000), rig.Audit{})
 	contains(t, host.Log(), "is throttling this client")
 }

@@ -40,7 +40,7 @@ func encryptedKeysCertificate(t rig.T) string {
 type security struct {
 	ca, signer     *rig.Identity
 	caFile, tokens string
-	// The listeners' addresses. astray advertises one that nothing listens on.
+	// These are the listeners' addresses. The one called astray advertises an address that nothing listens on.
 	ssl, mtls, saslPlain, saslSSL, astray string
 	keyStore, trustStore, keySet          string
 	// This listener's certificate has no subject alternative name.
@@ -55,7 +55,8 @@ func newSecurity(t rig.T) *security {
 		*address = rig.FreeAddress(t)
 	}
 	server := s.ca.Issue(t, "127.0.0.1", time.Hour)
-	s.caFile, s.keyStore = rig.WriteFile(t, dir, "ca.pem", s.ca.CertPEM), rig.WriteFile(t, dir, "server.pem", server.KeyPEM+server.CertPEM)
+	s.caFile = rig.WriteFile(t, dir, "ca.pem", s.ca.CertPEM)
+	s.keyStore = rig.WriteFile(t, dir, "server.pem", server.KeyPEM+server.CertPEM)
 	s.trustStore = rig.WriteFile(t, t.TempDir(), "trusted.pem", s.ca.CertPEM+encryptedKeysCertificate(t))
 	named := s.ca.Sign(t, x509.Certificate{Subject: pkix.Name{CommonName: commonName}})
 	s.commonNameKeyStore = rig.WriteFile(t, t.TempDir(), "named.pem", named.KeyPEM+named.CertPEM)
@@ -64,10 +65,12 @@ func newSecurity(t rig.T) *security {
 	point, err := s.signer.Key.PublicKey.Bytes()
 	rig.Check(t, err)
 	s.keySet = "file://" + rig.WriteFile(t, dir, "keys.json",
-		fmt.Sprintf(`{"keys":[{"kty":"EC","crv":"P-256","kid":"1","x":%q,"y":%q}]}`, base64URL(point[1:33]), base64URL(point[33:])))
+		fmt.Sprintf(`{"keys":[{"kty":"EC","crv":"P-256","kid":"1","x":%q,"y":%q}]}`, base64URL(point[1:33]),
+			base64URL(point[33:])))
 	tokens := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
-		if id, secret, _ := r.BasicAuth(); id != "shipper" || secret != clientSecret || r.FormValue("scope") != "logs" {
+		id, secret, _ := r.BasicAuth()
+		if id != "shipper" || secret != clientSecret || r.FormValue("scope") != "logs" {
 			w.WriteHeader(http.StatusUnauthorized)
 			_, _ = fmt.Fprintf(w, `{"error":"invalid_client","error_description":%q}`, secret)
 			return
@@ -81,7 +84,8 @@ func newSecurity(t rig.T) *security {
 
 // token signs a JWT.
 func (s *security) token(t rig.T, lifetime time.Duration) string {
-	claims := fmt.Sprintf(`{"sub":"shipper","aud":"kafka","iss":"test","iat":%d,"exp":%d}`, time.Now().Add(-2*time.Hour).Unix(), time.Now().Add(lifetime).Unix())
+	claims := fmt.Sprintf(`{"sub":"shipper","aud":"kafka","iss":"test","iat":%d,"exp":%d}`,
+		time.Now().Add(-2*time.Hour).Unix(), time.Now().Add(lifetime).Unix())
 	signed := base64URL([]byte(`{"alg":"ES256","kid":"1"}`)) + "." + base64URL([]byte(claims))
 	digest := sha256.Sum256([]byte(signed))
 	r, sig, err := ecdsa.Sign(rand.Reader, s.signer.Key, digest[:])
@@ -90,21 +94,31 @@ func (s *security) token(t rig.T, lifetime time.Duration) string {
 }
 
 func (s *security) apache() rig.Apache {
-	const kafka = "org.apache.kafka.common.security."
+	const kafka, oauth = "org.apache.kafka.common.security.", "listener.name.saslssl.oauthbearer."
 	settings := keys{
-		"authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer", "allow.everyone.if.no.acl.found": "true",
+		"authorizer.class.name":          "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+		"allow.everyone.if.no.acl.found": "true",
+
 		"ssl.keystore.type": "PEM", "ssl.keystore.location": s.keyStore,
 		"ssl.truststore.type": "PEM", "ssl.truststore.location": s.trustStore,
 		"listener.name.commonname.ssl.keystore.location": s.commonNameKeyStore,
 		"listener.name.mtls.ssl.client.auth":             "required",
-		"connections.max.reauth.ms":                      "10000", "num.network.threads": "1",
-		"sasl.oauthbearer.jwks.endpoint.url": s.keySet, "sasl.oauthbearer.expected.audience": "kafka", "sasl.oauthbearer.expected.issuer": "test",
-		"listener.name.saslssl.oauthbearer.sasl.jaas.config":                   kafka + "oauthbearer.OAuthBearerLoginModule required;",
-		"listener.name.saslssl.oauthbearer.sasl.server.callback.handler.class": kafka + "oauthbearer.OAuthBearerValidatorCallbackHandler",
+
+		"connections.max.reauth.ms": "10000", "num.network.threads": "1",
+
+		"sasl.oauthbearer.jwks.endpoint.url": s.keySet,
+		"sasl.oauthbearer.expected.audience": "kafka",
+		"sasl.oauthbearer.expected.issuer":   "test",
+
+		oauth + "sasl.jaas.config":                   kafka + "oauthbearer.OAuthBearerLoginModule required;",
+		oauth + "sasl.server.callback.handler.class": kafka + "oauthbearer.OAuthBearerValidatorCallbackHandler",
 	}
-	for listener, more := range map[string]string{"listener.name.saslplain.": "", "listener.name.saslssl.": ",OAUTHBEARER"} {
+	for listener, more := range map[string]string{
+		"listener.name.saslplain.": "", "listener.name.saslssl.": ",OAUTHBEARER",
+	} {
 		settings[listener+"sasl.enabled.mechanisms"] = "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512" + more
-		settings[listener+"plain.sasl.jaas.config"] = fmt.Sprintf(`%splain.PlainLoginModule required user_alice=%q;`, kafka, password)
+		settings[listener+"plain.sasl.jaas.config"] = fmt.Sprintf(
+			`%splain.PlainLoginModule required user_alice=%q;`, kafka, password)
 		settings[listener+"scram-sha-256.sasl.jaas.config"] = kafka + "scram.ScramLoginModule required;"
 		settings[listener+"scram-sha-512.sasl.jaas.config"] = kafka + "scram.ScramLoginModule required;"
 	}
@@ -112,7 +126,8 @@ func (s *security) apache() rig.Apache {
 		Nodes: 1, Settings: settings, JVM: []string{"-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls=" + s.keySet},
 		Listeners: []rig.Listener{
 			{Name: "TLS", Protocol: "SSL", Address: s.ssl}, {Name: "MTLS", Protocol: "SSL", Address: s.mtls},
-			{Name: "SASLPLAIN", Protocol: "SASL_PLAINTEXT", Address: s.saslPlain}, {Name: "SASLSSL", Protocol: "SASL_SSL", Address: s.saslSSL},
+			{Name: "SASLPLAIN", Protocol: "SASL_PLAINTEXT", Address: s.saslPlain},
+			{Name: "SASLSSL", Protocol: "SASL_SSL", Address: s.saslSSL},
 			{Name: "COMMONNAME", Protocol: "SSL", Address: s.commonName},
 			{Name: "ASTRAY", Protocol: "PLAINTEXT", Address: s.astray, Advertised: rig.FreeAddress(&shared)},
 		},
@@ -122,7 +137,9 @@ func (s *security) apache() rig.Apache {
 func setPassword(t rig.T, cluster *rig.Cluster, user, password string) {
 	for _, mechanism := range []kadm.ScramMechanism{kadm.ScramSha256, kadm.ScramSha512} {
 		cluster.Admin(t, func(ctx context.Context, admin *kadm.Client) error {
-			altered, err := admin.AlterUserSCRAMs(ctx, nil, []kadm.UpsertSCRAM{{User: user, Mechanism: mechanism, Iterations: 4096, Password: password}})
+			altered, err := admin.AlterUserSCRAMs(ctx, nil, []kadm.UpsertSCRAM{
+				{User: user, Mechanism: mechanism, Iterations: 4096, Password: password},
+			})
 			if err != nil {
 				return err
 			}

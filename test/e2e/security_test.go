@@ -14,13 +14,17 @@ import (
 
 func (s *security) oidc() keys {
 	return keys{
-		"brokers": s.saslSSL, "tls_ca_cert": s.caFile, "sasl_token_url": s.tokens, "sasl_client_id": "shipper", "sasl_client_secret": clientSecret,
-		"sasl_scope": "logs", "sasl_extensions": "logicalCluster=lkc-1,identityPoolId=pool-1",
+		"brokers": s.saslSSL, "tls_ca_cert": s.caFile, "sasl_token_url": s.tokens, "sasl_client_id": "shipper",
+		"sasl_client_secret": clientSecret,
+		"sasl_scope":         "logs", "sasl_extensions": "logicalCluster=lkc-1,identityPoolId=pool-1",
 	}
 }
 
 func (s *security) login(mechanism string) keys {
-	return keys{"brokers": s.saslSSL, "tls_ca_cert": s.caFile, "sasl_mechanism": mechanism, "sasl_username": "alice", "sasl_password": password}
+	return keys{
+		"brokers": s.saslSSL, "tls_ca_cert": s.caFile, "sasl_mechanism": mechanism, "sasl_username": "alice",
+		"sasl_password": password,
+	}
 }
 
 func TestSecuredListeners(t *testing.T) {
@@ -30,26 +34,38 @@ func TestSecuredListeners(t *testing.T) {
 	javaKey := filepath.Join(encryptedKeys, "supported", "java-PBEWithHmacSHA512AndAES_256.pem")
 	oneLine := strings.NewReplacer("\n", `\n`).Replace
 	outputs := map[string]keys{
-		"SSL":              {"brokers": "tls://" + a.ssl, "tls_ca_cert": a.caFile},
-		"SSL, TLS 1.3":     {"brokers": a.ssl, "tls_ca_cert": filepath.Dir(a.caFile), "tls_min_version": "1.3"},
-		"certificate only": {"brokers": a.ssl, "tls_ca_cert": a.caFile, "tls_server_name": "other.example", "tls_verify": "certificate"},
-		"no verification":  {"brokers": a.ssl, "tls_verify": "none"},
-		"mTLS, inline":     {"brokers": a.mtls, "tls_ca_cert": oneLine(a.ca.CertPEM), "tls_client_cert": oneLine(client.CertPEM), "tls_client_key": oneLine(client.KeyPEM)},
+		"SSL":          {"brokers": "tls://" + a.ssl, "tls_ca_cert": a.caFile},
+		"SSL, TLS 1.3": {"brokers": a.ssl, "tls_ca_cert": filepath.Dir(a.caFile), "tls_min_version": "1.3"},
+		"certificate only": {
+			"brokers": a.ssl, "tls_ca_cert": a.caFile, "tls_server_name": "other.example", "tls_verify": "certificate",
+		},
+		"no verification": {"brokers": a.ssl, "tls_verify": "none"},
+		"mTLS, inline": {
+			"brokers": a.mtls, "tls_ca_cert": oneLine(a.ca.CertPEM), "tls_client_cert": oneLine(client.CertPEM),
+			"tls_client_key": oneLine(client.KeyPEM),
+		},
 		"mTLS, encrypted key": {
 			"brokers": a.mtls, "tls_ca_cert": a.caFile, "tls_client_cert": rig.WriteFile(t, dir, "cert", certificate),
 			"tls_client_key":               javaKey,
 			"tls_client_key_password_file": rig.WriteFile(t, dir, "pw", password+"\r\n"),
 		},
-		"OIDC":       a.oidc(),
-		"token file": {"brokers": a.saslSSL, "tls_ca_cert": a.caFile, "sasl_token_file": rig.WriteFile(t, dir, "token", a.token(t, time.Hour)+"\n")},
+		"OIDC": a.oidc(),
+		"token file": {
+			"brokers": a.saslSSL, "tls_ca_cert": a.caFile,
+			"sasl_token_file": rig.WriteFile(t, dir, "token", a.token(t, time.Hour)+"\n"),
+		},
 		"a built-in section": {
-			"brokers": "SASL_SSL://" + a.saslSSL, "rdkafka.security.protocol": "sasl_ssl", "rdkafka.ssl.ca.location": a.caFile,
-			"rdkafka.sasl.mechanisms": "SCRAM-SHA-512", "rdkafka.sasl.username": "alice", "rdkafka.sasl.password": password,
+			"brokers": "SASL_SSL://" + a.saslSSL, "rdkafka.security.protocol": "sasl_ssl",
+			"rdkafka.ssl.ca.location": a.caFile,
+			"rdkafka.sasl.mechanisms": "SCRAM-SHA-512", "rdkafka.sasl.username": "alice",
+			"rdkafka.sasl.password": password,
 		},
 	}
 	for _, mechanism := range []string{"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"} {
 		outputs[mechanism+" over TLS"] = a.login(mechanism)
-		outputs[mechanism] = a.login(mechanism).With(keys{"brokers": a.saslPlain, "tls_ca_cert": "", "security_protocol": "SASL_PLAINTEXT"})
+		outputs[mechanism] = a.login(mechanism).With(keys{
+			"brokers": a.saslPlain, "tls_ca_cert": "", "security_protocol": "SASL_PLAINTEXT",
+		})
 	}
 	for name, output := range outputs {
 		t.Run(name, func(t *testing.T) {
@@ -62,9 +78,7 @@ func TestSecuredListeners(t *testing.T) {
 				host := start(t, output).Ready()
 				host.Send("tag", rig.Numbered(0, 100))
 				equal(t, f.expect(host, 100), rig.Audit{})
-				for _, secret := range []string{password, clientSecret, "PRIVATE KEY", "eyJ"} {
-					equal(t, strings.Contains(host.Log(), secret), false)
-				}
+				wantAbsent(t, host.Log(), password, clientSecret, "PRIVATE KEY", "eyJ")
 			})
 		})
 	}
@@ -113,19 +127,22 @@ func TestSessionsAreRenewed(t *testing.T) {
 	f := newFixture(t, 3, nil)
 	other := f.topic + "-oidc"
 	f.CreateTopic(t, other, 3, nil)
-	host := rig.StartTestHost(t, f.output(a.login("SCRAM-SHA-512")), f.output(a.oidc()).With(keys{"topic": other})).Ready()
+	host := rig.StartTestHost(t, f.output(a.login("SCRAM-SHA-512")),
+		f.output(a.oidc()).With(keys{"topic": other})).Ready()
 	sent := 0
 	for start := time.Now(); time.Since(start) < time.Minute; sent += 20 {
 		host.Send("tag", rig.Numbered(sent, sent+20))
-		if time.Sleep(20 * time.Millisecond); sent == 25_000 {
+		time.Sleep(20 * time.Millisecond)
+		if sent == 25_000 {
 			time.Sleep(15 * time.Second)
 		}
 	}
 	f.AwaitCount(t, other, sent)
-	host.Await("status: accepted=", 2) // this host has no metrics
+	host.Await("status: accepted=", 2) // This host has no metrics, so the plugin logs its counts.
 	equal(t, f.expect(host, sent), rig.Audit{})
 	equal(t, f.Audit(t, other, sent), rig.Audit{})
-	equal(t, len(regexp.MustCompile(`stopped: .* retries=0 errors=0`).FindAllString(host.Log(), -1)), 2) // no session was ever cut
+	// No session was ever cut.
+	equal(t, len(regexp.MustCompile(`stopped: .* retries=0 errors=0`).FindAllString(host.Log(), -1)), 2)
 }
 
 // mount replaces a directory's files as Kubernetes does for a Secret: by swapping one symbolic link.
@@ -134,7 +151,7 @@ func mount(t *testing.T, dir string, files keys) {
 	rig.Check(t, err)
 	for name, content := range files {
 		rig.WriteFile(t, version, name, content)
-		_ = os.Symlink(filepath.Join("..data", name), filepath.Join(dir, name)) // it exists after the first time
+		_ = os.Symlink(filepath.Join("..data", name), filepath.Join(dir, name)) // It exists after the first time.
 	}
 	rig.Check(t, os.Symlink(version, filepath.Join(dir, "..next")))
 	rig.Check(t, os.Rename(filepath.Join(dir, "..next"), filepath.Join(dir, "..data")))
@@ -149,13 +166,27 @@ func TestCredentialsRotateWithoutARestart(t *testing.T) {
 		stale, fresh keys
 		complaint    string
 	}{
-		"authority": {keys{"brokers": a.ssl}, keys{"tls_ca_cert": stranger.CertPEM}, keys{"tls_ca_cert": a.ca.CertPEM}, "not trusted"},
-		"certificate": {keys{"brokers": a.mtls, "tls_ca_cert": a.caFile}, keys{"tls_client_cert": expired.CertPEM, "tls_client_key": expired.KeyPEM},
-			keys{"tls_client_cert": good.CertPEM, "tls_client_key": good.KeyPEM}, "refused the client certificate"},
-		"password": {a.login("SCRAM-SHA-256").With(keys{"sasl_password": ""}), keys{"sasl_password_file": "old\n"}, keys{"sasl_password_file": password + "\n"}, "authentication failed"},
-		"token": {keys{"brokers": a.saslSSL, "tls_ca_cert": a.caFile}, keys{"sasl_token_file": a.token(t, -time.Hour)},
-			keys{"sasl_token_file": a.token(t, time.Hour)}, "OAUTHBEARER authentication failed"},
-		"client secret": {a.oidc().With(keys{"sasl_client_secret": ""}), keys{"sasl_client_secret_file": "old"}, keys{"sasl_client_secret_file": clientSecret}, "invalid_client"},
+		"authority": {
+			keys{"brokers": a.ssl}, keys{"tls_ca_cert": stranger.CertPEM}, keys{"tls_ca_cert": a.ca.CertPEM},
+			"not trusted",
+		},
+		"certificate": {
+			keys{"brokers": a.mtls, "tls_ca_cert": a.caFile},
+			keys{"tls_client_cert": expired.CertPEM, "tls_client_key": expired.KeyPEM},
+			keys{"tls_client_cert": good.CertPEM, "tls_client_key": good.KeyPEM}, "refused the client certificate",
+		},
+		"password": {
+			a.login("SCRAM-SHA-256").With(keys{"sasl_password": ""}), keys{"sasl_password_file": "old\n"},
+			keys{"sasl_password_file": password + "\n"}, "authentication failed",
+		},
+		"token": {
+			keys{"brokers": a.saslSSL, "tls_ca_cert": a.caFile}, keys{"sasl_token_file": a.token(t, -time.Hour)},
+			keys{"sasl_token_file": a.token(t, time.Hour)}, "OAUTHBEARER authentication failed",
+		},
+		"client secret": {
+			a.oidc().With(keys{"sasl_client_secret": ""}), keys{"sasl_client_secret_file": "old"},
+			keys{"sasl_client_secret_file": clientSecret}, "invalid_client",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f, dir := newFixture(t, 1, nil), t.TempDir()
@@ -185,24 +216,38 @@ func TestCheckAgainstApacheKafka(t *testing.T) {
 
 	out, code := check(a.login("SCRAM-SHA-512"))
 	equal(t, code, 0)
-	contains(t, out, "ok    dns", "ok    tcp", "ok    tls", "ok    sasl", "ok    metadata", "ok    leader", "ok    write", "it takes at most 65536 bytes")
+	contains(t, out, "ok    dns", "ok    tcp", "ok    tls", "ok    sasl", "ok    metadata", "ok    leader",
+		"ok    write", "it takes at most 65536 bytes")
 
-	for want, given := range map[string]keys{
-		"this port expects TLS, and none is configured. Set security_protocol SSL":             {"brokers": a.ssl},
-		"this port speaks plaintext Kafka. Put the broker's TLS port in brokers":               {"security_protocol": "SSL"},
-		"it requires a client certificate. Set tls_client_cert":                                {"brokers": a.mtls, "tls_ca_cert": a.caFile},
-		"this port requires SASL, and no credentials are configured":                           {"brokers": a.saslPlain},
-		"credentials are configured, but this port does not use SASL":                          a.login("PLAIN").With(keys{"brokers": a.ssl}),
-		"PLAIN authentication failed":                                                          a.login("PLAIN").With(keys{"sasl_password": "not-" + password}),
-		"it does not offer OAUTHBEARER. Set sasl_mechanism to one that it does":                a.oidc().With(keys{"brokers": a.saslPlain, "tls_ca_cert": "", "security_protocol": "SASL_PLAINTEXT"}),
-		"refused to give a token (401 Unauthorized, invalid_client)":                           a.oidc().With(keys{"sasl_client_secret": "not-" + clientSecret}),
-		"the cluster advertises it. If that broker is up, set its advertised.listeners":        {"brokers": a.astray},
-		fmt.Sprintf("fail  write     %s: access is denied. Grant Write", denied):               {"dead_letter_topic": denied},
-		fmt.Sprintf("fail  topic     %s-absent: the topic does not exist. Create it", f.topic): {"topic": "{t}", "fallback_topic": f.topic + "-absent"},
+	for _, c := range []struct {
+		given keys
+		want  string
+	}{
+		{keys{"brokers": a.ssl}, "this port expects TLS, and none is configured. Set security_protocol SSL"},
+		{keys{"security_protocol": "SSL"}, "this port speaks plaintext Kafka. Put the broker's TLS port in brokers"},
+		{keys{"brokers": a.mtls, "tls_ca_cert": a.caFile}, "it requires a client certificate. Set tls_client_cert"},
+		{keys{"brokers": a.saslPlain}, "this port requires SASL, and no credentials are configured"},
+		{a.login("PLAIN").With(keys{"brokers": a.ssl}), "credentials are configured, but this port does not use SASL"},
+		{a.login("PLAIN").With(keys{"sasl_password": "not-" + password}), "PLAIN authentication failed"},
+		{
+			a.oidc().With(keys{"brokers": a.saslPlain, "tls_ca_cert": "", "security_protocol": "SASL_PLAINTEXT"}),
+			"it does not offer OAUTHBEARER. Set sasl_mechanism to one that it does",
+		},
+		{
+			a.oidc().With(keys{"sasl_client_secret": "not-" + clientSecret}),
+			"refused to give a token (401 Unauthorized, invalid_client)",
+		},
+		{keys{"brokers": a.astray}, "the cluster advertises it. If that broker is up, set its advertised.listeners"},
+		{keys{"dead_letter_topic": denied}, fmt.Sprintf("fail  write     %s: access is denied. Grant Write", denied)},
+		{
+			keys{"topic": "{t}", "fallback_topic": f.topic + "-absent"},
+			fmt.Sprintf("fail  topic     %s-absent: the topic does not exist. Create it", f.topic),
+		},
 	} {
-		out, code := check(given)
-		contains(t, out, want)
-		equal(t, code == 1 && !strings.Contains(out, password) && !strings.Contains(out, clientSecret), true)
+		out, code := check(c.given)
+		contains(t, out, c.want)
+		wantAbsent(t, out, password, clientSecret)
+		equal(t, code, 1)
 	}
 	equal(t, f.Count(t, f.topic), 0)
 }

@@ -55,7 +55,7 @@ func TestPairsAgree(t *testing.T) {
 	} {
 		want, got := shipped.Read(t, first), shipped.Read(t, second)
 		if second == shipped.HelmValues {
-			delete(want.Service, "hot_reload")                                        // The chart turns this on with its own hotReload.enabled.
+			delete(want.Service, "hot_reload") // The chart turns this on with its own hotReload.enabled.
 			want.Service["parsers_file"] = "/fluent-bit/etc/conf/custom_parsers.conf"
 			if got, want := shipped.Parsers(t, second), shipped.Parsers(t, first); got != want {
 				t.Errorf("the parsers of %s are\n%s\nwant\n%s", second, got, want)
