@@ -72,11 +72,10 @@ data:
         # No input stores chunks here, but any that are found are delivered.
         storage.path     /var/lib/fluent-bit/storage
         scheduler.cap    30
+        # Leave Hot_Reload off: any pod can reach this port, which asks for no credentials.
         HTTP_Server      On
         HTTP_Listen      0.0.0.0
         HTTP_Port        2020
-        Hot_Reload       On
-        Hot_Reload.Ensure_Thread_Safety Off
 
     [INPUT]
         Name              tail

@@ -76,6 +76,7 @@ config:
         HTTP_Server      On
         HTTP_Listen      0.0.0.0
         HTTP_Port        2020
+        # This matters only with the chart's hotReload.enabled, which lets any pod ask for a reload.
         Hot_Reload.Ensure_Thread_Safety Off
 
   inputs: |

@@ -38,7 +38,7 @@ data:
         # Event Hubs needs none here.
         compression      lz4
         buffer_dir       /var/lib/fluent-bit/kafka
-        # Well under the volume's sizeLimit, past which the pod is evicted.
+        # Dead letters can take as much again, and the RESERVE file 64 MiB. Past sizeLimit, the pod is evicted.
         buffer_size      768MiB
         # The emptyDir goes with the pod, so this is the backlog's last chance.
         shutdown_timeout 40s
@@ -98,4 +98,4 @@ spec:
         - name: logs
           emptyDir: {}
         - name: state
-          emptyDir: {sizeLimit: 1Gi}
+          emptyDir: {sizeLimit: 2Gi} # more than twice buffer_size

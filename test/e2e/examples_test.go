@@ -70,6 +70,8 @@ func TestMonitoringUsesRealMetrics(t *testing.T) {
 		known = append(known, m.Name)
 		contains(t, manual, "`"+m.Name+"`")
 	}
+	dashboard := projectFile(t, "deploy/monitoring/dashboard.json")
+	contains(t, dashboard, "fluentbit_kafka_go_stalled{", "fluentbit_kafka_go_diverted_records_total{")
 	for _, name := range []string{"deploy/monitoring/alerts.yaml", "deploy/monitoring/dashboard.json"} {
 		used := regexp.MustCompile(`fluentbit_kafka_go_(\w+)`).FindAllStringSubmatch(projectFile(t, name), -1)
 		if len(used) == 0 {

@@ -49,13 +49,20 @@ func TestAllMakeTheSameChoices(t *testing.T) {
 	}
 }
 
+func TestNoOpenPortCanForceAReload(t *testing.T) {
+	for _, name := range []string{shipped.DaemonSet, shipped.HelmValues, shipped.Sidecar, shipped.Image} {
+		expect(t, name, shipped.Read(t, name).Service, rig.Keys{"hot_reload": ""})
+	}
+}
+
 func TestPairsAgree(t *testing.T) {
 	for first, second := range map[string]string{
 		shipped.DaemonSet: shipped.HelmValues, shipped.ClassicExample: shipped.YAMLExample,
 	} {
 		want, got := shipped.Read(t, first), shipped.Read(t, second)
 		if second == shipped.HelmValues {
-			delete(want.Service, "hot_reload") // The chart turns this on with its own hotReload.enabled.
+			// The chart can turn reloading on, with its own hotReload.enabled.
+			want.Service["hot_reload.ensure_thread_safety"] = "off"
 			want.Service["parsers_file"] = "/fluent-bit/etc/conf/custom_parsers.conf"
 			if got, want := shipped.Parsers(t, second), shipped.Parsers(t, first); got != want {
 				t.Errorf("the parsers of %s are\n%s\nwant\n%s", second, got, want)
@@ -178,8 +185,9 @@ func TestSidecarStaysWithinItsVolume(t *testing.T) {
 	rig.Check(t, err)
 	buffer, err := humanize.ParseBytes(config.Output["buffer_size"])
 	rig.Check(t, err)
-	if buffer > limit*3/4 {
-		t.Errorf("buffer_size is %d, want at most three quarters of the volume's %d", buffer, limit)
+	const leastForDeadLetters, reserve = 64 << 20, 64 << 20
+	if most := buffer + max(buffer, leastForDeadLetters) + reserve; most > limit*4/5 {
+		t.Errorf("buffer_dir can reach %d bytes, want at most four fifths of the volume's %d", most, limit)
 	}
 	expect(t, shipped.Sidecar, config.Service, rig.Keys{"storage.path": ""})
 }
