@@ -62,6 +62,7 @@ var everyFormat = []keys{
 	{"format": "json", "json_escape_html": "on"},
 	{"format": "envelope", "json_pretty": "on"}, {"format": "template", "template": "{timestamp} {k} {log}"},
 	{"format": "msgpack"}, {"format": "gelf"}, routed,
+	{"format": "msgpack", "replace_dots": "on", "key": "{severityString}{event_metadata}{event_group}"},
 }
 
 const richRecord = `{"log":"a ` +

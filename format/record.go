@@ -51,7 +51,8 @@ type shapeNotes struct {
 }
 
 func (r *record) init(cfg *Config, rules filter.Rules) {
-	r.filter, r.shapes, r.usesShapes = filter.New(rules, &r.json), shape.NewCache[shapeNotes](), !cfg.Kind.readsEveryField
+	r.filter = filter.New(rules, &r.json)
+	r.shapes, r.usesShapes = shape.NewCache[shapeNotes](), !cfg.Kind.readsEveryField
 	r.severity = newSeverityReader(r, cfg)
 	if cfg.ReplaceDots {
 		r.dots = dots.New(&r.json)

@@ -11,8 +11,9 @@ func TestFieldsAndTheirScales(t *testing.T) {
 	const usual = "ERROR=error Warning=warn 3=error 50=error"
 	for name, pairs := range map[string]string{
 		"level": "0=none 1=fatal 3=error 4=warn 5=info 7=debug 8=none 10=trace 20=debug 30=info 35=info 40=warn " +
-			"50=error 60=fatal 70=none 100=debug 137=none 250=info 300=warn 400=error 550=fatal 5000=trace 40000=error " +
-			"999999=none E=error x=none ERROR+4=error DEBUG-4=debug error404=none errors=none dpanic=fatal notice=info",
+			"50=error 60=fatal 70=none 100=debug 137=none 250=info 300=warn 400=error 550=fatal " +
+			"5000=trace 40000=error 999999=none E=error x=none " +
+			"ERROR+4=error DEBUG-4=debug error404=none errors=none dpanic=fatal notice=info",
 		"LEVEL": usual, "lvl": usual, "log.level": usual, "log_level": usual, "logLevel": usual, "levelname": usual,
 		"level_name": usual, "@l": usual, "@level": usual, "severityText": usual, "SEVERITY_LEVEL": usual,
 		"Severity":        "0=fatal 3=error 100=debug 300=info 400=warn 500=error 800=fatal 900=none",

@@ -63,7 +63,8 @@ func hasInitial(line []byte) bool {
 	}
 	date := digit.span(line[1:min(len(line), maxPrefix)])
 	clock := line[1+date:]
-	return (date == len("0102") || date == len("20270102")) && byteAt(clock, 0) == ' ' && byteAt(clock, len(" 15")) == ':'
+	isDate := date == len("0102") || date == len("20270102")
+	return isDate && byteAt(clock, 0) == ' ' && byteAt(clock, len(" 15")) == ':'
 }
 
 // prefix is a cursor on the start of a line.
@@ -164,7 +165,7 @@ func (p *prefix) passWord(word []byte) bool {
 	name := p.rest[:len(p.rest)-len(after)]
 	switch {
 	case byteAt(after, 0) == '=' && !p.inBracket:
-		return false
+		return p.passPairs(name)
 	case isCalendarWord(word), p.hasTime && isTimeZone(word):
 		p.rest, p.hasTime = p.rest[len(word):], true
 		return true
@@ -183,12 +184,35 @@ func (p *prefix) passWord(word []byte) bool {
 		p.rest = p.rest[dot+1:] // Monolog writes app.ERROR:.
 	case string(name) == "PHP", string(name) == "nginx" && hasPrefix(after, ": ["):
 		p.rest, p.before = after, ']'
-	case p.hasTime && (p.isSetOff(after) || isThreadName(name)):
+	case p.hasTime && (p.isSetOff(after) || isCodeName(name)):
 		p.rest = after
 	default:
 		return false
 	}
 	return true
+}
+
+// passPairs passes the key=value pairs of Sidekiq's prefix, which starts `pid=7 tid=x` and ends `ERROR: `.
+func (p *prefix) passPairs(key []byte) bool {
+	if string(key) != "pid" {
+		return false
+	}
+	for rest, more := p.rest, true; more; {
+		var part []byte
+		start := rest
+		part, rest, more = bytes.Cut(rest, []byte(" "))
+		if bytes.IndexByte(part, '=') < 0 {
+			isLevel := isCapitals(leadingWord(part)) && string(letter.skip(part)) == ":"
+			if isLevel {
+				p.rest = start
+			}
+			return isLevel
+		}
+		if bytes.IndexByte(part, '"') >= 0 {
+			break
+		}
+	}
+	return false
 }
 
 // isSetOff reports whether the same mark stands on both sides of a word, as in `- app -` and `|Error|`.
@@ -209,6 +233,7 @@ func (p *prefix) levelHere(word []byte) Level {
 	}
 	var counts bool
 	switch {
+	case isEverydayName(word):
 	case p.before == '[' && byteAt(space.skip(digit.skip(after)), 0) == ']':
 		counts = true
 	case isCapitals(word):

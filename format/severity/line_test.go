@@ -58,6 +58,7 @@ func TestOtherLayouts(t *testing.T) {
 		{"time zone", "error", "2027-01-02 15:48:33.710 CET [7] ERROR:  division by zero"},
 		{"thread pool", "error", "2027-01-02T14:49:06.125Z pool-1-thread-2 ERROR disk full"},
 		{"module and level", "error", "[Sat Jan 02 14:48:22.672 2027] [core:error] [pid 7] disk full"},
+		{"logger first", "error", "2027-01-02 14:48:22,807 app.db ERROR disk full"},
 		{"between bars", "error", "2027-01-02 14:48:22.6725|Error|Shop.Cart|disk full"},
 		{"coloured label", "error", "\x1b[31merror\x1b[39m: disk full"},
 		{"Go's runtime", "fatal", "fatal error: all goroutines are asleep"},

@@ -27,16 +27,28 @@ func isTimeZone(word []byte) bool {
 	}
 }
 
-// isThreadName recognises the threads that Log4j writes with no brackets, such as main and pool-1-thread-2.
-func isThreadName(name []byte) bool {
-	dash := bytes.LastIndexByte(name, '-')
-	return string(name) == "main" || dash > 0 && dash+1 < len(name) && len(digit.skip(name[dash+1:])) == 0
+// isCodeName recognises a name that no sentence starts with: Log4j's threads main and pool-1-thread-2, the logger
+// app.db, or PostgreSQL's user@database.
+func isCodeName(name []byte) bool {
+	number := bytes.LastIndexByte(name, '-') + 1
+	return string(name) == "main" || number > 0 && number < len(name) && len(digit.skip(name[number:])) == 0 ||
+		bytes.ContainsAny(name[:len(name)-1], ".@")
+}
+
+// isEverydayName reports whether a level's word is more often a logger's name, unless it is in capitals.
+func isEverydayName(word []byte) bool {
+	switch string(word) {
+	case "config", "Config", "log", "Log", "fine", "Fine":
+		return true
+	default:
+		return false
+	}
 }
 
 // isEverydayLabel reports whether a level's word, in small letters before a colon, more often labels something else.
 func isEverydayLabel(word []byte) bool {
 	switch string(word) {
-	case "alert", "Alert", "config", "Config", "fine", "Fine", "trace", "Trace", "emergency", "Emergency":
+	case "alert", "Alert", "trace", "Trace", "emergency", "Emergency":
 		return true
 	default:
 		return false
