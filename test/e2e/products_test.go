@@ -3,6 +3,7 @@ package e2e
 import (
 	"crypto/sha256"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -38,7 +39,8 @@ func TestExamplesOfOtherForwarders(t *testing.T) {
 			want: `{"timestamp":1781026402592,` + flat,
 		},
 		{keys: keys{"format": "raw", "filter_forward": "false"}, chunk: rig.Chunk(payment), want: payment},
-		{keys: apica, chunk: line, want: meta + `"message":"ERROR disk full"}`},
+		// The level at the start of the line sets severityString.
+		{keys: apica, chunk: line, want: strings.Replace(meta, "info", "error", 1) + `"message":"ERROR disk full"}`},
 		{
 			keys: keys{"format": "raw", "key": "logs-{forwarder_id}", "forwarder_id": "7"}, chunk: line, key: "logs-7",
 			want: "ERROR disk full",
