@@ -57,7 +57,11 @@ func TestChunkForAStuckAndAHealthyTopicFeedsTheHealthyOneOnce(t *testing.T) {
 		var retried [][]byte
 		for i := range 50 {
 			chunk := rig.Numbered(i*100, (i+1)*100)
-			if o.flush(chunk) == pipeline.Retry && o.flush(chunk) == pipeline.Retry {
+			verdict := o.flush(chunk)
+			if verdict == pipeline.Retry {
+				verdict = o.flush(chunk) // Fluent Bit offers the chunk again.
+			}
+			if verdict == pipeline.Retry {
 				retried = append(retried, chunk)
 			}
 			cluster.AwaitCount(t, "logs", (i+1)*100)
