@@ -25,6 +25,7 @@ var counters = [stats.Counters]Metric{
 	stats.Diverted:     {Name: "diverted_records_total", Help: "Records delivered to fallback_topic because their topic is missing or denied.", Labels: byTopicAndReason},
 	stats.Fallbacks:    {Name: "fallbacks_total", Help: "Times that a record lacked what a setting asked of it.", Labels: []string{"reason"}},
 	stats.Errors:       {Name: "errors_total", Help: "Failures that held records up.", Labels: []string{"cause"}},
+	stats.Redactions:   {Name: "redactions_total", Help: "Secrets replaced.", Labels: []string{"rule"}},
 }
 
 var (

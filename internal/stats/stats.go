@@ -26,6 +26,7 @@ const (
 	Resized
 	Diverted
 	Errors
+	Redactions
 	Counters // how many there are
 )
 

@@ -78,7 +78,19 @@ func (b *bench) rows() []*row {
 		b.row("nested JSON, new keys in every record", bulk("unique", 200_000, 2000, 1, workload.UniqueKeys), network{}, nil, nil, 0, 0),
 		b.row("Kubernetes, SASL_SSL", kubernetesInput, network{secure: true}, nil, nil, 3, 0),
 	)
-	return slices.Concat(rows, b.telemetryRows(), b.formatRows(), b.extremeRows(), b.distantRows())
+	return slices.Concat(rows, b.redactionRows(), b.telemetryRows(), b.formatRows(), b.extremeRows(), b.distantRows())
+}
+
+// redactionRows give kafka_go five keys and every pattern. The built-in output redacts nothing.
+func (b *bench) redactionRows() (rows []*row) {
+	for _, usual := range []*feed{kubernetesInput, plainInput, nestedInput} {
+		generate := workload.WithRareSecrets(usual.generate)
+		input := bulk(usual.name+" with secrets", usual.records, usual.perSend, usual.tags, generate)
+		rows = append(rows, b.row(usual.name+", redacted", input, network{}, nil, workload.Redacting, 2, 0))
+	}
+	// Each of the usual lines starts with its client's address.
+	const everyRecord = "plain line, redacted, a secret in every record"
+	return append(rows, b.row(everyRecord, plainInput, network{}, nil, workload.Redacting, 0, 0))
 }
 
 // telemetryRows add to nested JSON what the opentelemetry input adds. Only kafka_go sends the additions.
