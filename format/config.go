@@ -3,9 +3,9 @@ package format
 import (
 	"cmp"
 
-	"kafka_go/format/chunk"
 	"kafka_go/format/dots"
 	"kafka_go/format/expr"
+	"kafka_go/format/redact"
 )
 
 // NoTimestamp, as Config.TimestampKey, leaves the time out of the value.
@@ -15,9 +15,8 @@ const NoTimestamp = "off"
 type Config struct {
 	Identity expr.Identity
 
-	// NewRewriter, if it is set, makes the step that changes events before anything else reads them.
-	// Each goroutine that is formatting has its own.
-	NewRewriter func() chunk.Rewriter
+	// Redaction changes events before anything else reads them.
+	Redaction redact.Config
 
 	Topics        []*expr.Template
 	FallbackTopic string

@@ -1,6 +1,6 @@
 // Package format turns a Fluent Bit chunk into finished Kafka messages, sorted by topic. It does no I/O.
 //
-// A worker takes a chunk through these steps. The rewriter, if there is one, changes its events. Then each record is
+// A worker takes a chunk through these steps. Its secrets are replaced (package redact). Then each record is
 // read (record.go), routed (router.go), and written by its format's encoder (kind.go has the table) into its topic's
 // message set (output.go).
 //
@@ -15,6 +15,7 @@ import (
 	"kafka_go/format/chunk"
 	"kafka_go/format/expr"
 	"kafka_go/format/filter"
+	"kafka_go/format/redact"
 	"kafka_go/internal/message"
 )
 
@@ -49,9 +50,10 @@ func New(cfg Config) *Formatter {
 
 // Result is a formatted chunk. It does not point into the chunk.
 type Result struct {
-	Sets      []message.Set
-	Fallbacks [fallbackKinds]int
-	Misfits   Misfits
+	Sets       []message.Set
+	Fallbacks  [fallbackKinds]int
+	Redactions redact.Counts
+	Misfits    Misfits
 	// Damage is set if the chunk could not be read to its end. Sets holds the records before that.
 	Damage error
 	// Retry is set if the chunk cannot be formatted now, but may be later. The rest of the result is then empty.

@@ -5,12 +5,14 @@ import (
 	"fmt"
 
 	"kafka_go/format/chunk"
+	"kafka_go/format/redact"
 	"kafka_go/internal/message"
 )
 
 // worker formats one chunk at a time. It is pooled for the sake of its scratch space and its shapes.
 type worker struct {
 	config      *Config
+	redactor    *redact.Redactor // It is nil if nothing is to be redacted.
 	rewriting   chunk.Rewriting
 	record      record
 	templates   renderer
@@ -32,8 +34,9 @@ func newWorker(f *Formatter) *worker {
 	w := &worker{config: &f.config, output: newOutput()}
 	w.record.init(w.config, f.filterRules)
 	w.templates, w.router, w.deadLetters = newRenderer(w), newRouter(w, f.topics), newDeadLetterWriter(w)
-	if w.config.NewRewriter != nil {
-		w.rewriting.Rewriter = w.config.NewRewriter()
+	if w.config.Redaction.Enabled() {
+		w.redactor = redact.New(&w.config.Redaction)
+		w.rewriting.Rewriter = w.redactor
 	}
 	if kind := w.config.Kind; kind.newChunkEncoder != nil {
 		w.chunkEncoder = kind.newChunkEncoder(w)
@@ -45,8 +48,11 @@ func newWorker(f *Formatter) *worker {
 
 func (w *worker) format(tag string, events []byte) Result {
 	size, damaged := len(events), 0
-	if w.rewriting.Rewriter != nil {
+	var redactions redact.Counts
+	if w.redactor != nil {
+		w.redactor.StartChunk()
 		events, damaged = w.rewriting.Apply(events)
+		redactions = w.redactor.Counts()
 	}
 	w.record.startChunk(tag, events)
 	w.router.startChunk()
@@ -57,7 +63,9 @@ func (w *worker) format(tag string, events []byte) Result {
 		w.output.discard()
 		return Result{Retry: err}
 	}
-	result := Result{Sets: w.output.take(len(events)), Fallbacks: w.record.fallbacks, Misfits: w.misfits}
+	result := Result{
+		Sets: w.output.take(len(events)), Fallbacks: w.record.fallbacks, Misfits: w.misfits, Redactions: redactions,
+	}
 	damaged += len(w.record.Rest)
 	if damaged > 0 {
 		result.Damage = fmt.Errorf("the chunk is damaged at byte %d; the %d bytes from there on cannot be read",

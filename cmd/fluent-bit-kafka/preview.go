@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"kafka_go/format"
+	"kafka_go/format/redact"
 	"kafka_go/internal/bytepool"
 	"kafka_go/internal/events"
 	"kafka_go/internal/message"
@@ -114,6 +115,11 @@ func (p *previewer) show(line []byte) error {
 	for kind, count := range result.Fallbacks {
 		if count > 0 {
 			p.note("it takes a fallback: " + string(format.Fallback(kind).Reason()))
+		}
+	}
+	for rule, count := range result.Redactions {
+		if count > 0 {
+			p.note("it is redacted by the rule " + redact.Rule(rule).String())
 		}
 	}
 	for _, set := range result.Sets {

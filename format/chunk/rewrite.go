@@ -5,21 +5,11 @@ import (
 	"kafka_go/format/msgpack"
 )
 
-// Part names one of the maps that an event is made of.
-type Part uint8
-
-// These are the parts.
-const (
-	Record Part = iota
-	Metadata
-	Group
-)
-
 // A Rewriter changes events before anything else reads them.
 type Rewriter interface {
-	// Rewrite is given a checked msgpack map, which it must not modify. It returns the map to use instead, or nil to
-	// keep this one. The result is copied before the next call.
-	Rewrite(part Part, value []byte) []byte
+	// Rewrite is given a record, its metadata or its group, as a checked msgpack map that it must not modify.
+	// It returns the map to use instead, or nil to keep this one. The result is copied before the next call.
+	Rewrite(value []byte) []byte
 }
 
 // Rewriting applies a Rewriter to whole chunks. The result is an ordinary chunk, so no later step can reach the
@@ -43,13 +33,9 @@ func (w *Rewriting) Apply(chunk []byte) (events []byte, damaged int) {
 			break
 		}
 		if r.Metadata != nil {
-			w.rewrite(Metadata, r.Metadata)
+			w.rewrite(r.Metadata)
 		}
-		if opensGroup(r.Time) || closesGroup(r.Time) {
-			w.rewrite(Group, body[:size])
-		} else {
-			w.rewrite(Record, body[:size])
-		}
+		w.rewrite(body[:size]) // This is a record, or the map of a group's marker.
 		r.Rest = body[size:]
 	}
 	events = chunk[:len(chunk)-len(r.Rest)]
@@ -60,8 +46,8 @@ func (w *Rewriting) Apply(chunk []byte) (events []byte, damaged int) {
 	return events, len(r.Rest)
 }
 
-func (w *Rewriting) rewrite(part Part, value []byte) {
-	rewritten := w.Rewriter.Rewrite(part, value)
+func (w *Rewriting) rewrite(value []byte) {
+	rewritten := w.Rewriter.Rewrite(value)
 	if rewritten == nil {
 		return
 	}

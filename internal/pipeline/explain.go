@@ -5,6 +5,7 @@ import (
 
 	"kafka_go/buffer"
 	"kafka_go/format"
+	"kafka_go/format/redact"
 	"kafka_go/internal/stats"
 )
 
@@ -17,6 +18,7 @@ func (p *Pipeline) noteFormatting(tag string, result *format.Result) {
 		}
 	}
 	p.explainMisfits(tag, result.Misfits)
+	p.noteRedactions(&result.Redactions)
 	if result.Damage != nil {
 		p.ledger.Add(stats.Errors, "", "damaged_chunk", 1)
 		p.log.Errorf("tag %.200q: %v; the records before that are sent", tag, result.Damage)
@@ -37,6 +39,19 @@ func (p *Pipeline) explainMisfits(tag string, misfits format.Misfits) {
 		p.log.Infof(oversize, tag, action)
 	} else {
 		p.log.Warnf(oversize, tag, action)
+	}
+}
+
+func (p *Pipeline) noteRedactions(counts *redact.Counts) {
+	for rule, count := range counts {
+		if count > 0 {
+			p.ledger.Add(stats.Redactions, "", stats.Reason(redact.Rule(rule).String()), count)
+		}
+	}
+	if file := p.settings.HMACKeyFile; file != nil {
+		if err := file.Err(); err != nil {
+			p.log.Warnf("redact_hmac_key_file: %v; the last key stays in use", err)
+		}
 	}
 }
 

@@ -31,6 +31,7 @@ func (d *draft) groups() []group {
 		{"Security", d.securitySettings()},
 		{"Routing", d.routingSettings()},
 		{"Value", d.valueSettings()},
+		{"Redaction", d.redactionSettings()},
 		{"Sending", d.sendingSettings()},
 		{"Buffer", d.bufferSettings()},
 	}

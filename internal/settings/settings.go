@@ -14,6 +14,7 @@ import (
 	"kafka_go/buffer"
 	"kafka_go/format"
 	"kafka_go/format/expr"
+	"kafka_go/internal/textfile"
 	"kafka_go/kafka"
 	"kafka_go/kafka/auth"
 )
@@ -38,6 +39,9 @@ type Settings struct {
 	Kafka  kafka.Config
 
 	Identity Identity
+
+	// HMACKeyFile is redact_hmac_key_file, or nil.
+	HMACKeyFile *textfile.Secret
 
 	// limitTopicCreation is set if a topic that only a record's text names is not to be created.
 	limitTopicCreation bool
@@ -94,6 +98,7 @@ type draft struct {
 	tls      auth.TLSConfig
 	sasl     auth.SASLConfig
 	keyField *expr.Path
+	hmacKey  auth.Secret
 	filter   bool
 }
 
@@ -118,6 +123,7 @@ func Load(section Section) (*Settings, error) {
 	}
 	d.resolveIdentity()
 	d.resolveValue()
+	d.resolveRedaction()
 	d.resolveSending()
 	if d.Enabled && !section.NoRouting {
 		d.resolveRouting()
