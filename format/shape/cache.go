@@ -23,7 +23,7 @@ const (
 	// firstBudget is small, because on a quiet node most shapes come too seldom to repay their learning.
 	firstBudget = 64 << 10
 	// A chunk of busyChunk bytes shows a tag whose shapes will repay it.
-	busyChunk = 64 << 10
+	busyChunk = 48 << 10
 	// shapeCost and scalarCost are roughly the memory of a shape, and of a scalar's branch.
 	shapeCost, scalarCost = 512, 80
 )
