@@ -95,4 +95,5 @@ func TestManyKeysThatAllCollide(t *testing.T) {
 	}
 	got := messages(formatter(t, withoutDots).Format("tag", rig.Chunk("{"+strings.Join(members, ",")+"}")))
 	equal(t, strings.Count(string(got[0].Value), ":"), count)
+	equal(t, strings.Count(string(got[0].Value), "."), 0)
 }

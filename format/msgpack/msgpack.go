@@ -6,6 +6,7 @@ package msgpack
 import (
 	"encoding/binary"
 	"iter"
+	"math"
 
 	"github.com/tinylib/msgp/msgp"
 )
@@ -184,6 +185,9 @@ func FixedScalarSize(first byte) int { return int(scalarSizes[first]) }
 
 // ScalarSize is Skip for a scalar. It returns -1 for a container too.
 func ScalarSize(b []byte) int {
+	if len(b) > 2+math.MaxUint8 && b[0] == String8 {
+		return 2 + int(b[1])
+	}
 	if k := KindOf(b); k == Invalid || IsContainer(k) || !HasHeader(b, k) {
 		return -1
 	}
