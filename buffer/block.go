@@ -73,7 +73,7 @@ func (k *Block) touch() {
 }
 
 func (k *Block) take(i int) {
-	k.claimed[i/8] |= 1 << (i % 8)
+	k.claimed.set(i)
 	k.taken++
 }
 
@@ -111,7 +111,11 @@ type bitmap []byte
 
 func bitmapSize(records int) int { return (records + 7) / 8 }
 
-func (m bitmap) has(i int) bool { return m[i/8]&(1<<(i%8)) != 0 }
+func (m bitmap) has(i int) bool { return m[i>>3]&(1<<(i&7)) != 0 }
+
+func (m bitmap) set(i int) { m[i>>3] |= 1 << (i & 7) }
+
+func (m bitmap) clear(i int) { m[i>>3] &^= 1 << (i & 7) }
 
 func (m bitmap) setRange(first, n int) {
 	for i, end := first, first+n; i < end; i++ {
@@ -119,7 +123,7 @@ func (m bitmap) setRange(first, n int) {
 			m[i/8] = 0xff
 			i += 7
 		} else {
-			m[i/8] |= 1 << (i % 8)
+			m.set(i)
 		}
 	}
 }

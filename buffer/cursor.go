@@ -6,17 +6,16 @@ import "kafka_go/internal/message"
 type Cursor struct {
 	Block *Block
 
-	index         int              // This is the current record's place in the block.
-	current, rest []byte           // These are its encoded message, and those after it.
-	taken         message.Likeness // This is all but the value of the record that Take last took.
+	index      int // This is the current record's place in the block.
+	start, end int // Its message lies between these offsets of the block's data.
 }
 
 // Next decodes the next free record into m, and reports whether there is one.
 func (c *Cursor) Next(m *message.Message) bool {
-	for c.index+1 < c.Block.Count {
-		rest := m.Decode(c.rest)
-		c.index, c.current, c.rest = c.index+1, c.rest[:len(c.rest)-len(rest)], rest
-		if c.Block.free(c.index) {
+	for block := c.Block; c.end < len(block.Data); {
+		rest := m.Decode(block.Data[c.end:])
+		c.index, c.start, c.end = c.index+1, c.end, len(block.Data)-len(rest)
+		if block.free(c.index) {
 			return true
 		}
 	}
@@ -24,24 +23,25 @@ func (c *Cursor) Next(m *message.Message) bool {
 }
 
 // Remaining returns the encoded size of the records after the current one.
-func (c *Cursor) Remaining() int { return len(c.rest) }
+func (c *Cursor) Remaining() int { return len(c.Block.Data) - c.end }
 
-// Take takes the record that Next gave.
+// Take takes the current record.
 func (c *Cursor) Take() Run {
 	c.Block.take(c.index)
-	c.taken = message.LikenessOf(c.current)
 	return Run{c.Block, int32(c.index), 1}
 }
 
+// Likeness returns all of the current record but its value.
+func (c *Cursor) Likeness() message.Likeness { return message.LikenessOf(c.Block.Data[c.start:c.end]) }
+
 // TakeAlike adds one more record to the run that Take returned, and returns its value. It does so only if that
-// record is free, differs from the others in nothing but its value, and has a value of at most longest bytes.
-// Most records do, and this saves decoding them.
-func (c *Cursor) TakeAlike(run *Run, longest int) (value []byte, ok bool) {
-	value, rest, alike := c.taken.Cut(c.rest)
+// record is free, has the likeness, and has a value of at most longest bytes. Most do, and this saves decoding them.
+func (c *Cursor) TakeAlike(run *Run, likeness *message.Likeness, longest int) (value []byte, ok bool) {
+	value, rest, alike := likeness.Cut(c.Block.Data[c.end:])
 	if !alike || len(value) > longest || !c.Block.free(c.index+1) {
 		return nil, false
 	}
-	c.index, c.rest = c.index+1, rest
+	c.index, c.start, c.end = c.index+1, c.end, len(c.Block.Data)-len(rest)
 	c.Block.take(c.index)
 	run.count++
 	return value, true

@@ -182,7 +182,7 @@ func TestVersion1Opens(t *testing.T) {
 	for _, topic := range []string{"logs", "audit"} {
 		check(t, visit(b, topic, func(at *Cursor, _ int) {
 			var m message.Message
-			m.Decode(at.current)
+			m.Decode(at.Block.Data[at.start:])
 			fmt.Fprintf(&got, "%s %q %q %q %q %d %d %d %d\n",
 				topic, m.Value, m.Key, m.HashKey, m.Headers.Data, m.Time, m.Partition, m.Flags, at.Block.spread)
 		}))

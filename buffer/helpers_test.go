@@ -102,9 +102,9 @@ func takeAll(t testing.TB, b *Buffer, topic string) (taken []Run) {
 // takeRest takes what is left of a block whose records are all free and alike.
 func takeRest(at *Cursor) Run {
 	at.Next(new(message.Message))
-	run := at.Take()
+	run, likeness := at.Take(), at.Likeness()
 	for more := true; more; {
-		_, more = at.TakeAlike(&run, math.MaxInt)
+		_, more = at.TakeAlike(&run, &likeness, math.MaxInt)
 	}
 	return run
 }

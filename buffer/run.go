@@ -62,7 +62,7 @@ func (r Run) settle() {
 
 func (r Run) release() {
 	for i := r.first; i < r.first+r.count; i++ {
-		r.Block.claimed[i/8] &^= 1 << (i % 8)
+		r.Block.claimed.clear(int(i))
 	}
 	r.Block.taken -= r.Len()
 	r.Block.touch()

@@ -55,7 +55,7 @@ func (p *partition) openBatch(m *message.Message) *batch {
 		return nil
 	}
 	b := p.batches[len(p.batches)-1]
-	b.full = b.full || m.Size() > p.topic.roomIn(b) || b.HasSendingTime() != (m.Time == 0)
+	b.full = b.full || !p.topic.fits(b, m) || b.HasSendingTime() != (m.Time == 0)
 	if b.full {
 		return nil
 	}

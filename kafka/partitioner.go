@@ -45,11 +45,13 @@ type partitionChooser struct {
 	// Neighbouring records often share a key, such as their pod's name, so the last result is kept.
 	lastKey               []byte
 	lastAmong, lastHashed int
+	keyChanged            bool // The last record had to be hashed.
 }
 
 // choose returns the partition for a record. It is nil if the record names one that the topic
 // lacks, or if it may go anywhere and all are paused.
 func (c *partitionChooser) choose(t *topic, block *buffer.Block, m *message.Message, hash kafkago.Balancer) *partition {
+	c.keyChanged = false
 	if m.Partition != message.AnyPartition {
 		if int(m.Partition) >= len(t.partitions) {
 			return nil
@@ -68,7 +70,7 @@ func (c *partitionChooser) choose(t *topic, block *buffer.Block, m *message.Mess
 		among = block.Spread(among)
 	}
 	if among != c.lastAmong || string(key) != string(c.lastKey) {
-		c.lastAmong, c.lastKey = among, append(c.lastKey[:0], key...)
+		c.keyChanged, c.lastAmong, c.lastKey = true, among, append(c.lastKey[:0], key...)
 		c.lastHashed = hash.Balance(kafkago.Message{Key: key}, c.numbers[:among]...)
 	}
 	return t.partitions[c.lastHashed]

@@ -197,27 +197,38 @@ func (pl *placer) placeRecord(job *placement, m *message.Message) {
 	} else if job.Block.Awaited() {
 		b.sendAt = job.sendAt
 	}
-	pl.fill(job, p, b, m)
+	records := job.Take()
+	job.count(p, m.Size())
+	b.Add(m, len(m.Value) >= pl.referFrom)
+	if pl.cfg.Codec == recordbatch.Uncompressed {
+		b.ChecksumAhead()
+	}
+	// Where each record has a key of its own, to look for more like this one is wasted work.
+	if pl.cfg.GroupEvents == 0 && !t.chooser.keyChanged {
+		job.count(p, pl.addAlike(job, b, m, &records))
+	}
+	b.track(records, m.Flags)
 }
 
-// fill adds m to a batch, and then the messages after it for as long as they differ from it
-// only in their values, and so would all be sent the same way.
-func (pl *placer) fill(job *placement, p *partition, b *batch, m *message.Message) {
-	records, size := job.Take(), 0
-	largest, besideValue := pl.cfg.largestMessage(), m.Size()-len(m.Value)
-	for more := true; more; {
-		size += besideValue + len(m.Value)
-		b.Add(m, len(m.Value) >= pl.referFrom)
-		if pl.cfg.Codec == recordbatch.Uncompressed {
-			b.ChecksumAhead()
-		}
-		if pl.cfg.GroupEvents > 0 {
+// addAlike adds the records after m to its batch and its run, for as long as they differ from it only in their
+// values, and so would all be sent the same way. It returns their size.
+func (pl *placer) addAlike(job *placement, b *batch, m *message.Message, records *buffer.Run) (size int) {
+	likeness, besideValue := job.Likeness(), m.Size()-len(m.Value)
+	longestValue := pl.cfg.largestMessage() - besideValue
+	fullAt := job.topic.batchLimit() - recordbatch.RecordOverhead - besideValue
+	uncompressed := pl.cfg.Codec == recordbatch.Uncompressed
+	for range pl.cfg.BatchRecords - b.Count() {
+		value, ok := job.TakeAlike(records, &likeness, min(longestValue, fullAt-b.Size()))
+		if !ok {
 			break
 		}
-		m.Value, more = job.TakeAlike(&records, min(largest, p.topic.roomIn(b))-besideValue)
+		m.Value, size = value, size+besideValue+len(value)
+		b.Add(m, len(value) >= pl.referFrom)
+		if uncompressed {
+			b.ChecksumAhead()
+		}
 	}
-	job.count(p, size)
-	b.track(records, m.Flags)
+	return size
 }
 
 // passOver leaves a record in the backlog, noting where to come back to, unless it can never be placed.
@@ -256,5 +267,5 @@ func (pl *placer) expectedSize(job *placement, m *message.Message) int {
 		share = 3 * share / (2 * len(job.topic.partitions))
 	}
 	one := m.Size() + recordbatch.RecordOverhead
-	return max(one, min(one+share, one*pl.cfg.BatchRecords, pl.cfg.BatchBytes, job.topic.limits.batch))
+	return max(one, min(one+share, one*pl.cfg.BatchRecords, job.topic.batchLimit()))
 }

@@ -18,7 +18,7 @@ func (p *partition) split(at, most int, filter recordFilter) {
 		if filter != nil && filter(index, record, m) {
 			continue
 		}
-		if n := len(parts); n == 0 || parts[n-1].Count() == most || m.Size() > t.roomIn(parts[n-1]) {
+		if n := len(parts); n == 0 || parts[n-1].Count() == most || !t.fits(parts[n-1], m) {
 			parts = append(parts, newBatch(min(old.Size()/old.Count()*most, t.limits.batch), t.clock.now))
 		}
 		part := parts[len(parts)-1]

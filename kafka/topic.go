@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"kafka_go/buffer"
+	"kafka_go/internal/message"
 	"kafka_go/internal/stats"
 	"kafka_go/kafka/diagnosis"
 	"kafka_go/kafka/recordbatch"
@@ -82,12 +83,12 @@ func (t *topic) holdsUpRecords() bool {
 		slices.ContainsFunc(t.partitions, func(p *partition) bool { return p.state.paused() && p.holdsUpRecords() })
 }
 
-// roomIn returns the largest Size of a message that may still join a batch. It is negative if none may.
-func (t *topic) roomIn(b *batch) int {
-	if b.Count() >= t.cfg.BatchRecords {
-		return -1
-	}
-	return min(t.cfg.BatchBytes, t.limits.batch) - b.Size() - recordbatch.RecordOverhead
+// batchLimit returns the size that a batch of several records is kept within, before compression.
+func (t *topic) batchLimit() int { return min(t.cfg.BatchBytes, t.limits.batch) }
+
+// fits reports whether a batch has room for one more message.
+func (t *topic) fits(b *batch, m *message.Message) bool {
+	return b.Count() < t.cfg.BatchRecords && b.Size()+m.Size()+recordbatch.RecordOverhead <= t.batchLimit()
 }
 
 // goDown stops the topic until a backoff has passed and metadata says that it may be tried again.
