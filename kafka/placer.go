@@ -200,9 +200,6 @@ func (pl *placer) placeRecord(job *placement, m *message.Message) {
 	records := job.Take()
 	job.count(p, m.Size())
 	b.Add(m, len(m.Value) >= pl.referFrom)
-	if pl.cfg.Codec == recordbatch.Uncompressed {
-		b.ChecksumAhead()
-	}
 	// Where each record has a key of its own, to look for more like this one is wasted work.
 	if pl.cfg.GroupEvents == 0 && !t.chooser.keyChanged {
 		job.count(p, pl.addAlike(job, b, m, &records))
@@ -216,7 +213,6 @@ func (pl *placer) addAlike(job *placement, b *batch, m *message.Message, records
 	likeness, besideValue := job.Likeness(), m.Size()-len(m.Value)
 	longestValue := pl.cfg.largestMessage() - besideValue
 	fullAt := job.topic.batchLimit() - recordbatch.RecordOverhead - besideValue
-	uncompressed := pl.cfg.Codec == recordbatch.Uncompressed
 	for range pl.cfg.BatchRecords - b.Count() {
 		value, ok := job.TakeAlike(records, &likeness, min(longestValue, fullAt-b.Size()))
 		if !ok {
@@ -224,9 +220,6 @@ func (pl *placer) addAlike(job *placement, b *batch, m *message.Message, records
 		}
 		m.Value, size = value, size+besideValue+len(value)
 		b.Add(m, len(value) >= pl.referFrom)
-		if uncompressed {
-			b.ChecksumAhead()
-		}
 	}
 	return size
 }

@@ -6,6 +6,7 @@ package recordbatch
 
 import (
 	"encoding/binary"
+	"hash/crc32"
 	"math/bits"
 	"time"
 
@@ -49,9 +50,8 @@ const NoSequence = -1
 
 // Batch is one record batch.
 type Batch struct {
-	raw    []byte     // This is the header, and then the uncompressed records.
-	wire   []byte     // This is what is sent. It is nil until Close.
-	summed runningSum // It covers the records so far, unless they are to be compressed.
+	raw  []byte // This is the header, and then the uncompressed records.
+	wire []byte // This is what is sent. It is nil until Close.
 
 	references     []reference // These values are missing from raw and wire.
 	referencedSize int
@@ -121,14 +121,6 @@ func (b *Batch) Add(m *message.Message, byReference bool) {
 	b.count++
 }
 
-// ChecksumAhead checksums what was added lately, while it is in the processor's cache, once that is worth a call.
-// It is optional, and only for a batch that will not be compressed.
-func (b *Batch) ChecksumAhead() {
-	if len(b.raw)-b.summed.covered >= sumStep {
-		b.summed.catchUp(b.raw[HeaderSize:])
-	}
-}
-
 // Close ends the batch, and compresses it unless compressor is nil.
 func (b *Batch) Close(compressor *Compressor) {
 	b.wire = b.raw
@@ -179,7 +171,19 @@ func (b *Batch) finishHeader(now time.Time) {
 		be.PutUint64(h[atFirstTime:], uint64(now.UnixMilli()))
 		be.PutUint64(h[atMaxTime:], uint64(now.UnixMilli()))
 	}
-	be.PutUint32(h[atChecksum:], b.summed.after(h[atAttributes:HeaderSize], h[HeaderSize:]))
+	be.PutUint32(h[atChecksum:], b.checksum())
+}
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// checksum covers all that is sent, from the attributes on.
+func (b *Batch) checksum() (sum uint32) {
+	from := atAttributes
+	for _, r := range b.references {
+		sum = crc32.Update(sum, castagnoli, b.wire[from:r.at])
+		sum, from = crc32.Update(sum, castagnoli, r.value), r.at
+	}
+	return crc32.Update(sum, castagnoli, b.wire[from:])
 }
 
 // Messages yields each record again, for a batch that has to be taken apart. It must not be in flight.

@@ -13,8 +13,6 @@ type reference struct {
 }
 
 func (b *Batch) refer(value []byte) {
-	b.summed.catchUp(b.raw[HeaderSize:])
-	b.summed.insert(value)
 	b.references = append(b.references, reference{len(b.raw), value})
 	b.referencedSize += len(value)
 }
@@ -41,7 +39,7 @@ func (b *Batch) copyReferencedValues() {
 	if b.wire != nil {
 		b.wire = whole
 	}
-	b.raw, b.references, b.referencedSize, b.summed = whole, nil, 0, runningSum{}
+	b.raw, b.references, b.referencedSize = whole, nil, 0
 }
 
 // AppendWire appends what is sent.
