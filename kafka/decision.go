@@ -44,8 +44,8 @@ func (c *Config) Decide(m *message.Message) Decision {
 			Action: DeadLetterUnencodable, Reason: stats.Oversize,
 			Detail: "its message would be far larger than the record; it is given as plain JSON",
 		}
-	case m.Size() > c.largestMessage():
-		return c.decideOversize(m, c.largestMessage())
+	case m.Size() > c.LargestMessage():
+		return c.decideOversize(m, c.LargestMessage())
 	default:
 		return Decision{Action: SendWhole}
 	}
@@ -53,8 +53,8 @@ func (c *Config) Decide(m *message.Message) Decision {
 
 func unencodable(m *message.Message) bool { return m.Flags&(message.TooDeep|message.TooWide) != 0 }
 
-// largestMessage returns the largest Size that is within max_message_bytes in a batch of its own.
-func (c *Config) largestMessage() int {
+// LargestMessage returns the largest Size that is within max_message_bytes in a batch of its own.
+func (c *Config) LargestMessage() int {
 	return c.MaxMessageBytes - recordbatch.HeaderSize - recordbatch.RecordOverhead
 }
 

@@ -185,7 +185,7 @@ func (pl *placer) placeRecord(job *placement, m *message.Message) {
 		pl.passOver(job, p, m)
 		return
 	}
-	if m.Size() > pl.cfg.largestMessage() {
+	if m.Size() > pl.cfg.LargestMessage() {
 		job.count(p, m.Size())
 		p.enqueue(pl.resizer.carryOut(pl.cfg.Decide(m), job.Take(), m)...)
 		return
@@ -211,7 +211,7 @@ func (pl *placer) placeRecord(job *placement, m *message.Message) {
 // values, and so would all be sent the same way. It returns their size.
 func (pl *placer) addAlike(job *placement, b *batch, m *message.Message, records *buffer.Run) (size int) {
 	likeness, besideValue := job.Likeness(), m.Size()-len(m.Value)
-	longestValue := pl.cfg.largestMessage() - besideValue
+	longestValue := pl.cfg.LargestMessage() - besideValue
 	fullAt := job.topic.batchLimit() - recordbatch.RecordOverhead - besideValue
 	for range pl.cfg.BatchRecords - b.Count() {
 		value, ok := job.TakeAlike(records, &likeness, min(longestValue, fullAt-b.Size()))

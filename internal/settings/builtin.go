@@ -6,12 +6,18 @@ import (
 	"slices"
 	"strings"
 
+	"kafka_go/format"
 	"kafka_go/format/expr"
 	"kafka_go/internal/message"
 )
 
-// A section with `topics` is one written for Fluent Bit's built-in kafka output. Its keys are
-// translated to ours before anything is parsed. rdkafka.go does the same for rdkafka.* properties.
+// translator rewrites a section that has `topics`, and so was written for Fluent Bit's built-in kafka output. Its keys
+// become ours before anything is parsed. rdkafka.go does the same for rdkafka.* properties.
+type translator struct {
+	*entries
+	declared declarations
+	format   *format.Config // This takes the built-in output's behaviours that none of our keys stands for.
+}
 
 // builtinKeys maps each key of the built-in output to what does its job here.
 var builtinKeys = []struct{ key, ours string }{
@@ -39,181 +45,181 @@ var avroKeys = strings.Fields(`schema_str schema_id schema_registry_url schema.r
 
 const otlpKey = "otlp_logs_partition_by_resource"
 
-func (d *draft) translateBuiltin() {
+func (t translator) translateBuiltin() {
 	for _, key := range avroKeys {
-		if d.read(key, true) != "" {
-			d.reject(key, noAvro)
+		if t.read(key, true) != "" {
+			t.reject(key, noAvro)
 		}
 	}
-	if on, _ := ParseBool(d.read(otlpKey, false)); on {
-		d.reject(otlpKey, noOTLP)
+	if on, _ := ParseBool(t.read(otlpKey, false)); on {
+		t.reject(otlpKey, noOTLP)
 	}
-	switch name := strings.ToLower(d.values["format"]); name {
+	switch name := strings.ToLower(t.values["format"]); name {
 	case "avro":
-		d.refuseFormat(noAvro)
+		t.refuseFormat(noAvro)
 	case "otlp_json", "otlp_proto":
-		d.refuseFormat(noOTLP)
+		t.refuseFormat(noOTLP)
 	}
-	isBuiltin := d.read("topics", false) != ""
+	isBuiltin := t.read("topics", false) != ""
 	for _, k := range builtinKeys[1:] {
-		if d.read(k.key, false) != "" && !isBuiltin {
-			d.reject(k.key, "this is a key of the built-in output, read only in a section that has topics; use "+k.ours)
+		if t.read(k.key, false) != "" && !isBuiltin {
+			t.reject(k.key, "this is a key of the built-in output, read only in a section that has topics; use "+k.ours)
 		}
 	}
-	d.translateProperties(isBuiltin)
+	t.translateProperties(isBuiltin)
 	if isBuiltin {
-		d.translateTopics()
-		d.translateKey()
-		d.translateValue()
-		d.translateBrokers()
-		d.translateMSK()
-		d.dropUnusedSecurity()
+		t.translateTopics()
+		t.translateKey()
+		t.translateValue()
+		t.translateBrokers()
+		t.translateMSK()
+		t.dropUnusedSecurity()
 	}
 }
 
-func (d *draft) refuseFormat(why string) {
-	d.reject("format", why)
-	delete(d.values, "format")
+func (t translator) refuseFormat(why string) {
+	t.reject("format", why)
+	delete(t.values, "format")
 }
 
 // translate gives one of our keys the value that a built-in key stands for.
-func (d *draft) translate(from, to, value string) {
-	if earlier := d.values[to]; earlier != "" && earlier != value {
-		d.reject(from, "it contradicts "+d.name(to)+"; remove one")
+func (t translator) translate(from, to, value string) {
+	if earlier := t.values[to]; earlier != "" && earlier != value {
+		t.reject(from, "it contradicts "+t.name(to)+"; remove one")
 		return
 	}
-	d.values[to], d.origins[to] = value, from
+	t.values[to], t.origins[to] = value, from
 }
 
 // assume gives one of our keys the built-in's default.
-func (d *draft) assume(key, value string) {
-	if !d.given(key) {
-		d.values[key] = value
+func (t translator) assume(key, value string) {
+	if !t.given(key) {
+		t.values[key] = value
 	}
 }
 
-func (d *draft) flag(key string) bool {
-	on, ok := ParseBool(d.values[key])
-	if !ok && d.given(key) {
-		d.reject(key, "want on or off")
+func (t translator) flag(key string) bool {
+	on, ok := ParseBool(t.values[key])
+	if !ok && t.given(key) {
+		t.reject(key, "want on or off")
 	}
 	return on
 }
 
 var escapeTemplate = strings.NewReplacer("{", `\{`, "}", `\}`, `\,`, `\\,`).Replace
 
-// translateTopics: topic_key picks among topics, or with dynamic_topic names any; the first is the default.
-func (d *draft) translateTopics() {
-	topics, dynamic := splitList(d.values["topics"]), d.flag("dynamic_topic")
+// translateTopics lets topic_key pick among topics, or name any with dynamic_topic. The first is the default.
+func (t translator) translateTopics() {
+	topics, dynamic := splitList(t.values["topics"]), t.flag("dynamic_topic")
 	if len(topics) == 0 {
-		d.reject("topics", "want a list of topic names")
+		t.reject("topics", "want a list of topic names")
 		return
 	}
-	d.assume("auto_create_topics", "on")
-	if !d.given("topic_key") {
-		d.translate("topics", "topic", escapeTemplate(topics[0]))
+	t.assume("auto_create_topics", "on")
+	if !t.given("topic_key") {
+		t.translate("topics", "topic", escapeTemplate(topics[0]))
 		return
 	}
-	d.translate("topics", "topic", "{."+expr.Quote(d.values["topic_key"])+"}")
-	d.assume("fallback_topic", topics[0])
+	t.translate("topics", "topic", "{."+expr.Quote(t.values["topic_key"])+"}")
+	t.assume("fallback_topic", topics[0])
 	for _, name := range topics {
-		if message.CheckTopic(name) != nil && d.checkTopic(name) == nil {
-			d.Format.ListedTopics = append(d.Format.ListedTopics, name)
+		if message.CheckTopic(name) != nil && t.checkTopic(name) == nil {
+			t.format.ListedTopics = append(t.format.ListedTopics, name)
 		}
 	}
 	if !dynamic {
-		d.translate("topics", "allowed_topics", strings.Join(topics, ","))
+		t.translate("topics", "allowed_topics", strings.Join(topics, ","))
 	}
 }
 
-// translateKey: the top-level string field, else message_key, else none.
-func (d *draft) translateKey() {
+// translateKey takes the key from a top-level string field, or else from message_key.
+func (t translator) translateKey() {
 	var alternatives []string
-	if d.given("message_key_field") {
-		alternatives = append(alternatives, "."+expr.Quote(d.values["message_key_field"]))
+	if t.given("message_key_field") {
+		alternatives = append(alternatives, "."+expr.Quote(t.values["message_key_field"]))
 	}
-	if d.given("message_key") {
-		alternatives = append(alternatives, expr.Quote(d.values["message_key"]))
+	if t.given("message_key") {
+		alternatives = append(alternatives, expr.Quote(t.values["message_key"]))
 	}
 	if alternatives != nil {
-		d.translate(d.firstGiven("message_key_field", "message_key"), "key", "{"+strings.Join(alternatives, "||")+"}")
-		d.Format.KeyFromStrings = true
+		t.translate(t.firstGiven("message_key_field", "message_key"), "key", "{"+strings.Join(alternatives, "||")+"}")
+		t.format.KeyFromStrings = true
 	}
-	d.assume("partition_hash", "crc32")
+	t.assume("partition_hash", "crc32")
 }
 
-func (d *draft) translateValue() {
+func (t translator) translateValue() {
 	// The built-in output takes a word that it does not know for its default, and says nothing.
-	for _, s := range d.valueSettings() {
-		if (s.key == "format" || s.key == "timestamp_format") && d.given(s.key) && s.parse(d.values[s.key]) != nil {
-			d.warn(s.key,
-				fmt.Sprintf("%q is unknown, so the default is used, as the built-in output does", d.values[s.key]))
-			delete(d.values, s.key)
+	for _, s := range t.declared.valueSettings() {
+		if (s.key == "format" || s.key == "timestamp_format") && t.given(s.key) && s.parse(t.values[s.key]) != nil {
+			t.warn(s.key,
+				fmt.Sprintf("%q is unknown, so the default is used, as the built-in output does", t.values[s.key]))
+			delete(t.values, s.key)
 		}
 	}
-	d.assume("format", "json")
-	d.Format.BuiltinGELF = true
-	if d.given("raw_log_key") {
-		d.translate("raw_log_key", "line_key", d.values["raw_log_key"])
+	t.assume("format", "json")
+	t.format.BuiltinGELF = true
+	if t.given("raw_log_key") {
+		t.translate("raw_log_key", "line_key", t.values["raw_log_key"])
 	}
 	for _, key := range []string{"gelf_host_key", "gelf_timestamp_key"} {
-		if d.given(key) {
-			d.warn(key,
+		if t.given(key) {
+			t.warn(key,
 				"it is ignored, as the built-in output ignores it; it works in a section that has topic in place "+
 					"of topics")
-			delete(d.values, key)
+			delete(t.values, key)
 		}
 	}
-	if d.given("queue_full_retries") {
-		d.warn("queue_full_retries", "it is ignored; a full buffer makes Fluent Bit retry the chunk")
+	if t.given("queue_full_retries") {
+		t.warn("queue_full_retries", "it is ignored; a full buffer makes Fluent Bit retry the chunk")
 	}
 }
 
 var listenerScheme = regexp.MustCompile(`(?i)\b(SASL_)?(PLAINTEXT|SSL)://`)
 
 // translateBrokers accepts librdkafka's spellings: spaces between brokers, and a protocol in front.
-func (d *draft) translateBrokers() {
-	if d.given("brokers") {
-		addresses := strings.Fields(listenerScheme.ReplaceAllString(d.values["brokers"], ""))
-		d.values["brokers"] = strings.Join(addresses, ",")
+func (t translator) translateBrokers() {
+	if t.given("brokers") {
+		addresses := strings.Fields(listenerScheme.ReplaceAllString(t.values["brokers"], ""))
+		t.values["brokers"] = strings.Join(addresses, ",")
 	}
 }
 
-func (d *draft) translateMSK() {
-	if !d.flag("aws_msk_iam") {
+func (t translator) translateMSK() {
+	if !t.flag("aws_msk_iam") {
 		return
 	}
-	if strings.EqualFold(d.values["sasl_mechanism"], "OAUTHBEARER") { // how librdkafka carries it
-		delete(d.values, "sasl_mechanism")
+	if strings.EqualFold(t.values["sasl_mechanism"], "OAUTHBEARER") { // how librdkafka carries it
+		delete(t.values, "sasl_mechanism")
 	}
-	d.translate("aws_msk_iam", "sasl_mechanism", "AWS_MSK_IAM")
-	d.assume("security_protocol", saslSSL)
-	if d.given("aws_msk_iam_cluster_arn") {
-		arn := strings.Split(d.values["aws_msk_iam_cluster_arn"], ":")
+	t.translate("aws_msk_iam", "sasl_mechanism", "AWS_MSK_IAM")
+	t.assume("security_protocol", saslSSL)
+	if t.given("aws_msk_iam_cluster_arn") {
+		arn := strings.Split(t.values["aws_msk_iam_cluster_arn"], ":")
 		if len(arn) < 6 || arn[0] != "arn" || arn[3] == "" {
-			d.reject("aws_msk_iam_cluster_arn",
+			t.reject("aws_msk_iam_cluster_arn",
 				"want an ARN such as arn:aws:kafka:eu-west-1:123456789012:cluster/logs/id")
 			return
 		}
-		d.assume("aws_region", arn[3])
+		t.assume("aws_region", arn[3])
 	}
 }
 
 // dropUnusedSecurity follows librdkafka, which uses TLS and SASL only if security.protocol says so.
-func (d *draft) dropUnusedSecurity() {
-	protocol := strings.ToUpper(d.values["security_protocol"])
+func (t translator) dropUnusedSecurity() {
+	protocol := strings.ToUpper(t.values["security_protocol"])
 	usesSASL := strings.HasPrefix(protocol, "SASL_")
-	if usesSASL && d.origins["security_protocol"] != "" && !d.given("sasl_mechanism") {
-		d.reject(propertyPrefix+"sasl.mechanism", "unset, it means GSSAPI. "+noKerberos)
+	if usesSASL && t.origins["security_protocol"] != "" && !t.given("sasl_mechanism") {
+		t.reject(propertyPrefix+"sasl.mechanism", "unset, it means GSSAPI. "+noKerberos)
 	}
-	for _, s := range d.securitySettings() {
+	for _, s := range t.declared.securitySettings() {
 		unused := strings.HasPrefix(s.key, "tls_") && !strings.HasSuffix(protocol, ssl) ||
 			strings.HasPrefix(s.key, "sasl_") && !usesSASL
-		if unused && d.origins[s.key] != "" && !d.rejected[d.origins[s.key]] {
-			d.warn(s.key,
+		if unused && t.origins[s.key] != "" && !t.rejected[t.origins[s.key]] {
+			t.warn(s.key,
 				"it is ignored, as librdkafka ignores it, because "+propertyPrefix+"security.protocol does not "+
 					"call for it")
-			delete(d.values, s.key)
+			delete(t.values, s.key)
 		}
 	}
 }
@@ -221,7 +227,7 @@ func (d *draft) dropUnusedSecurity() {
 // Keys lists every key that a section may have, beside those that Fluent Bit keeps for itself.
 func Keys() []Key {
 	var keys []Key
-	for _, s := range new(draft).declarations() {
+	for _, s := range forListing().all() {
 		keys = append(keys, Key{s.key, s.doc})
 	}
 	const doc = "A key of the built-in kafka output; see the migration page."

@@ -103,37 +103,45 @@ func parseExtensions(text string) ([]string, error) {
 	return items, nil
 }
 
-func (d *draft) resolveConnection() {
-	k, schemes := &d.Kafka, map[string]bool{}
-	for _, e := range append([]endpoint{d.url}, d.brokers...) {
+// connectionResolver checks the addresses, timeouts, TLS and SASL settings against each other.
+type connectionResolver struct {
+	*entries
+	*draft
+	declared []setting
+}
+
+func (c connectionResolver) resolve() {
+	k, schemes := &c.Kafka, map[string]bool{}
+	for _, e := range append([]endpoint{c.url}, c.brokers...) {
 		if e.address != "" && !slices.Contains(k.Brokers, e.address) {
 			k.Brokers = append(k.Brokers, e.address)
 		}
 		schemes[e.scheme] = true
 	}
-	if len(k.Brokers) == 0 && !d.rejected["url"] {
-		d.reject("brokers", "required: a list such as kafka-1:9092,kafka-2:9092")
+	if len(k.Brokers) == 0 && !c.rejected["url"] {
+		c.reject("brokers", "required: a list such as kafka-1:9092,kafka-2:9092")
 	}
-	if k.BackoffInit > k.BackoffMax && d.given("backoff_init") && d.given("backoff_max") {
-		d.reject("backoff_init", "it is longer than "+d.name("backoff_max"))
-	} else if !d.given("backoff_max") {
+	if k.BackoffInit > k.BackoffMax && c.given("backoff_init") && c.given("backoff_max") {
+		c.reject("backoff_init", "it is longer than "+c.name("backoff_max"))
+	} else if !c.given("backoff_max") {
 		k.BackoffMax = max(k.BackoffMax, k.BackoffInit)
 	}
 	switch {
-	case !d.given("write_timeout"):
+	case !c.given("write_timeout"):
 		k.WriteTimeout = max(k.WriteTimeout, k.BrokerTimeout+5*time.Second)
-	case !d.given("broker_timeout"):
+	case !c.given("broker_timeout"):
 		k.BrokerTimeout = min(k.BrokerTimeout, k.WriteTimeout*5/6)
 	}
-	if !d.rejected["security_protocol"] {
-		d.resolveSecurity(schemes["tls"], schemes["tcp"])
+	if !c.rejected["security_protocol"] {
+		c.resolveSecurity(schemes["tls"], schemes["tcp"])
 	}
+	c.Identity.Brokers = strings.Join(slices.Sorted(slices.Values(k.Brokers)), ",")
 }
 
 // firstWithPrefix returns the first key that was given among those that start with one of prefixes.
-func (d *draft) firstWithPrefix(prefixes ...string) string {
-	for _, s := range d.declarations() {
-		if d.given(s.key) &&
+func (c connectionResolver) firstWithPrefix(prefixes ...string) string {
+	for _, s := range c.declared {
+		if c.given(s.key) &&
 			slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(s.key, prefix) }) {
 			return s.key
 		}
@@ -141,68 +149,54 @@ func (d *draft) firstWithPrefix(prefixes ...string) string {
 	return ""
 }
 
-func (d *draft) resolveSecurity(tlsScheme, tcpScheme bool) {
-	credential, asksForTLS := d.firstWithPrefix("sasl_", "aws_"), d.name(d.firstWithPrefix("tls_"))
+func (c connectionResolver) resolveSecurity(tlsScheme, tcpScheme bool) {
+	credential, asksForTLS := c.firstWithPrefix("sasl_", "aws_"), c.name(c.firstWithPrefix("tls_"))
 	if tlsScheme {
 		asksForTLS = "tls://"
 	}
-	useTLS := d.protocol == ssl || d.protocol == saslSSL || d.protocol == "" && (asksForTLS != "" || credential != "")
-	useSASL := d.protocol == saslPlaintext || d.protocol == saslSSL || d.protocol == "" && credential != ""
+	useTLS := c.protocol == ssl || c.protocol == saslSSL || c.protocol == "" && (asksForTLS != "" || credential != "")
+	useSASL := c.protocol == saslPlaintext || c.protocol == saslSSL || c.protocol == "" && credential != ""
 	switch {
 	case !useTLS && asksForTLS != "":
-		d.reject("security_protocol",
-			fmt.Sprintf("%s has no TLS, but %s asks for it; use SSL or SASL_SSL, or remove that", d.protocol,
+		c.reject("security_protocol",
+			fmt.Sprintf("%s has no TLS, but %s asks for it; use SSL or SASL_SSL, or remove that", c.protocol,
 				asksForTLS))
 	case !useSASL && credential != "":
-		d.reject("security_protocol",
-			fmt.Sprintf("%s has no SASL, but %s is set; use SASL_SSL or SASL_PLAINTEXT, or remove that", d.protocol,
-				d.name(credential)))
-	case useTLS && tcpScheme && d.protocol == "" && asksForTLS == "":
-		d.reject("security_protocol",
+		c.reject("security_protocol",
+			fmt.Sprintf("%s has no SASL, but %s is set; use SASL_SSL or SASL_PLAINTEXT, or remove that", c.protocol,
+				c.name(credential)))
+	case useTLS && tcpScheme && c.protocol == "" && asksForTLS == "":
+		c.reject("security_protocol",
 			"tcp:// would send the credentials unencrypted; use tls://, or write out SASL_PLAINTEXT to allow that")
 	case useTLS && tcpScheme:
-		d.reject(d.firstGiven("brokers", "url"),
+		c.reject(c.firstGiven("brokers", "url"),
 			"tcp:// means no TLS, but "+cmp.Or(asksForTLS, "security_protocol")+" asks for it")
 	}
 	if useTLS {
-		d.resolveTLS()
+		c.resolveTLS()
 	}
-	if useSASL && !d.rejected["sasl_mechanism"] {
-		d.resolveSASL(useTLS)
+	if useSASL && !c.rejected["sasl_mechanism"] {
+		c.resolveSASL(useTLS)
 	}
 }
 
-func (d *draft) resolveTLS() {
-	d.Kafka.TLS = &d.tls
-	if (d.tls.Cert == "") != (d.tls.Key == "") {
-		d.reject(d.firstGiven("tls_client_cert", "tls_client_key"),
+func (c connectionResolver) resolveTLS() {
+	c.Kafka.TLS = &c.tls
+	if (c.tls.Cert == "") != (c.tls.Key == "") {
+		c.reject(c.firstGiven("tls_client_cert", "tls_client_key"),
 			"set both tls_client_cert and tls_client_key, or neither")
 	}
-	if d.oneForm("tls_client_key_password") && d.tls.Key == "" {
-		d.reject(d.firstGiven("tls_client_key_password", "tls_client_key_password_file"),
+	if c.oneForm("tls_client_key_password") && c.tls.Key == "" {
+		c.reject(c.firstGiven("tls_client_key_password", "tls_client_key_password_file"),
 			"there is no tls_client_key for it to open")
 	}
-	if d.tls.Verify == auth.VerifyCertificate && d.tls.CA == "" {
-		d.reject("tls_verify", "with no host name check, any public certificate would pass; set tls_ca_cert")
+	if c.tls.Verify == auth.VerifyCertificate && c.tls.CA == "" {
+		c.reject("tls_verify", "with no host name check, any public certificate would pass; set tls_ca_cert")
 	}
-	if d.tls.Verify == auth.VerifyNone {
-		d.warn("tls_verify", "brokers are not verified, so anyone on the way can pose as one")
+	if c.tls.Verify == auth.VerifyNone {
+		c.warn("tls_verify", "brokers are not verified, so anyone on the way can pose as one")
 	}
-	d.addProblems(d.tls.Check())
-}
-
-// oneForm reports whether a secret is given, and rejects it if that is both inline and as a file.
-func (d *draft) oneForm(key string) bool {
-	if d.given(key) && d.given(key+"_file") {
-		d.reject(key, "set either this or "+key+"_file")
-	}
-	return d.given(key, key+"_file")
-}
-
-func (d *draft) addProblems(errs []error) {
-	for _, err := range errs {
-		d.problems = append(d.problems, err.Error())
-	}
+	c.addProblems(c.tls.Check())
 }
 
 var (
@@ -213,14 +207,14 @@ var (
 	awsKeys   = []string{"aws_region", "aws_role_arn"}
 )
 
-func (d *draft) resolveSASL(useTLS bool) {
-	s := &d.sasl
-	d.Kafka.SASL = s
+func (c connectionResolver) resolveSASL(useTLS bool) {
+	s := &c.sasl
+	c.Kafka.SASL = s
 	switch {
 	case s.Mechanism != "":
-	case d.given(oauthKeys...):
+	case c.given(oauthKeys...):
 		s.Mechanism = auth.OAuthBearer
-	case d.given(awsKeys...):
+	case c.given(awsKeys...):
 		s.Mechanism = auth.AWSMSKIAM
 	default:
 		s.Mechanism = auth.Plain
@@ -229,41 +223,41 @@ func (d *draft) resolveSASL(useTLS bool) {
 	switch s.Mechanism {
 	case auth.OAuthBearer:
 		foreign = slices.Concat(passwordKeys, awsKeys)
-		d.resolveOAuth()
+		c.resolveOAuth()
 	case auth.AWSMSKIAM:
 		if foreign = slices.Concat(passwordKeys, oauthKeys); !useTLS {
-			d.warn("security_protocol", "MSK offers IAM only over SASL_SSL")
+			c.warn("security_protocol", "MSK offers IAM only over SASL_SSL")
 		}
 	default:
 		for _, key := range []string{"sasl_username", "sasl_password"} {
-			if !d.oneForm(key) {
-				d.reject(key,
+			if !c.oneForm(key) {
+				c.reject(key,
 					fmt.Sprintf("required by %s; set it or %s_file (an environment variable that is empty counts "+
 						"as unset)", s.Mechanism, key))
 			}
 		}
 	}
-	if key := d.firstGiven(foreign...); key != "" {
-		d.reject(key, fmt.Sprintf("%s does not use it; remove it, or change sasl_mechanism", s.Mechanism))
+	if key := c.firstGiven(foreign...); key != "" {
+		c.reject(key, fmt.Sprintf("%s does not use it; remove it, or change sasl_mechanism", s.Mechanism))
 	}
-	d.addProblems(s.Check())
+	c.addProblems(s.Check())
 }
 
-func (d *draft) resolveOAuth() {
-	if d.given("sasl_token_file") {
-		if key := d.firstGiven(oidcKeys...); key != "" {
-			d.reject(key, "the token comes from sasl_token_file; use one or the other")
+func (c connectionResolver) resolveOAuth() {
+	if c.given("sasl_token_file") {
+		if key := c.firstGiven(oidcKeys...); key != "" {
+			c.reject(key, "the token comes from sasl_token_file; use one or the other")
 		}
 		return
 	}
-	if !d.given("sasl_token_url") {
-		d.reject("sasl_token_url", "OAUTHBEARER needs this or sasl_token_file")
+	if !c.given("sasl_token_url") {
+		c.reject("sasl_token_url", "OAUTHBEARER needs this or sasl_token_file")
 		return
 	}
-	if !d.given("sasl_client_id") {
-		d.reject("sasl_client_id", "required by sasl_token_url")
+	if !c.given("sasl_client_id") {
+		c.reject("sasl_client_id", "required by sasl_token_url")
 	}
-	if !d.oneForm("sasl_client_secret") {
-		d.reject("sasl_client_secret", "required by sasl_token_url; set it or sasl_client_secret_file")
+	if !c.oneForm("sasl_client_secret") {
+		c.reject("sasl_client_secret", "required by sasl_token_url; set it or sasl_client_secret_file")
 	}
 }

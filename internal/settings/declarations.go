@@ -25,7 +25,16 @@ type group struct {
 	settings []setting
 }
 
-func (d *draft) groups() []group {
+// declarations lists the settings, each bound to its place in the draft.
+type declarations struct {
+	*draft
+	checkTopic func(name string) error
+}
+
+// forListing returns declarations whose keys and descriptions can be read. They are not for parsing.
+func forListing() declarations { return declarations{draft: &draft{}} }
+
+func (d declarations) groups() []group {
 	return []group{
 		{"Connection", d.connectionSettings()},
 		{"Security", d.securitySettings()},
@@ -37,14 +46,14 @@ func (d *draft) groups() []group {
 	}
 }
 
-func (d *draft) declarations() (all []setting) {
+func (d declarations) all() (all []setting) {
 	for _, g := range d.groups() {
 		all = append(all, g.settings...)
 	}
 	return all
 }
 
-func (d *draft) connectionSettings() []setting {
+func (d declarations) connectionSettings() []setting {
 	k, id := &d.Kafka, &d.Format.Identity
 	return []setting{
 		{"brokers", "", parsed(&d.brokers, "a list of addresses", parseBrokers).hidden(withoutUserinfo),
@@ -78,7 +87,7 @@ func (d *draft) connectionSettings() []setting {
 	}
 }
 
-func (d *draft) securitySettings() []setting {
+func (d declarations) securitySettings() []setting {
 	s, t := &d.sasl, &d.tls
 	return []setting{
 		{"security_protocol", "", words(&d.protocol, plaintext, ssl, saslPlaintext, saslSSL),
@@ -121,7 +130,7 @@ func (d *draft) securitySettings() []setting {
 	}
 }
 
-func (d *draft) routingSettings() []setting {
+func (d declarations) routingSettings() []setting {
 	f, k := &d.Format, &d.Kafka
 	return []setting{
 		{"topic", "", parsed(&f.Topics, "a list of templates", expr.ParseTemplates),
@@ -162,7 +171,11 @@ func (d *draft) routingSettings() []setting {
 	}
 }
 
-func (d *draft) valueSettings() []setting {
+func (d declarations) topicName(into *string) value {
+	return parsed(into, "a topic name", func(s string) (string, error) { return s, d.checkTopic(s) })
+}
+
+func (d declarations) valueSettings() []setting {
 	f := &d.Format
 	return []setting{
 		{"format", format.Kinds[0].Name, formatChoice(&f.Kind), "See [formats](formats.md)."},
@@ -212,7 +225,7 @@ func formatChoice(into **format.Kind) value {
 	return choice(into, options...)
 }
 
-func (d *draft) sendingSettings() []setting {
+func (d declarations) sendingSettings() []setting {
 	k := &d.Kafka
 	return []setting{
 		{"required_acks", "all", choice(&k.Acks, is[int16](kafka.AllReplicas, "all", "-1"), is[int16](1, "1"),
@@ -242,7 +255,7 @@ func (d *draft) sendingSettings() []setting {
 	}
 }
 
-func (d *draft) bufferSettings() []setting {
+func (d declarations) bufferSettings() []setting {
 	b := &d.Buffer
 	return []setting{
 		{"buffer_dir", "", filePath(&b.Dir),

@@ -12,18 +12,21 @@ const (
 		"this section"
 )
 
+// converter gives our setting's value for a property's, or "" to leave the setting unset.
+type converter func(e *entries, key, value string) string
+
 // property says what becomes of librdkafka properties that mean the same.
 type property struct {
 	names   []string
 	setting string // ours, if there is one
-	// convert gives our setting's value, or "" to leave it unset. Without it the value is kept.
-	convert  func(d *draft, key, value string) string
+	// convert is nil if the value is kept as it is.
+	convert  converter
 	refusal  string // why it stops start-up, unless its value is among harmless
 	harmless []string
 	note     string // why it is ignored
 }
 
-func carried(names, setting string, convert func(d *draft, key, value string) string) property {
+func carried(names, setting string, convert converter) property {
 	return property{names: strings.Fields(names), setting: setting, convert: convert}
 }
 
@@ -126,27 +129,27 @@ func properties() []property {
 	}
 }
 
-func (d *draft) translateProperties(isBuiltin bool) {
+func (t translator) translateProperties(isBuiltin bool) {
 	for _, p := range properties() {
 		for _, name := range p.names {
 			key := propertyPrefix + name
-			value := d.read(key, true)
+			value := t.read(key, true)
 			switch {
 			case value == "":
 			case !isBuiltin && p.setting != "":
-				d.reject(key, "librdkafka's properties are read only in a section that has topics; use "+p.setting)
+				t.reject(key, "librdkafka's properties are read only in a section that has topics; use "+p.setting)
 			case !isBuiltin:
-				d.reject(key,
+				t.reject(key,
 					"librdkafka's properties are read only in a section that has topics; remove it: "+
 						cmp.Or(p.refusal, p.note))
 			default:
-				d.translateProperty(&p, key, value)
+				t.translateProperty(&p, key, value)
 			}
 		}
 	}
 }
 
-func (d *draft) translateProperty(p *property, key, value string) {
+func (t translator) translateProperty(p *property, key, value string) {
 	for _, harmless := range p.harmless {
 		if strings.EqualFold(value, harmless) {
 			return
@@ -154,30 +157,30 @@ func (d *draft) translateProperty(p *property, key, value string) {
 	}
 	switch {
 	case p.refusal != "":
-		d.reject(key, p.refusal)
+		t.reject(key, p.refusal)
 	case p.note != "":
-		d.warn(key, "ignored: "+p.note)
+		t.warn(key, "ignored: "+p.note)
 	default:
 		if p.convert != nil {
-			value = p.convert(d, key, value)
+			value = p.convert(t.entries, key, value)
 		}
 		if value != "" {
-			d.translate(key, p.setting, value)
+			t.translate(key, p.setting, value)
 		}
 	}
 }
 
 // overriding is for the properties that the built-in output applies over its own key.
-func overriding(setting string) func(*draft, string, string) string {
-	return func(d *draft, _, value string) string {
-		delete(d.values, setting)
+func overriding(setting string) converter {
+	return func(e *entries, _, value string) string {
+		delete(e.values, setting)
 		return value
 	}
 }
 
 // mapping replaces the values given in pairs, and keeps any other.
-func mapping(pairs ...string) func(*draft, string, string) string {
-	return func(_ *draft, _, value string) string {
+func mapping(pairs ...string) converter {
+	return func(_ *entries, _, value string) string {
 		for i := 0; i < len(pairs); i += 2 {
 			if strings.EqualFold(value, pairs[i]) {
 				return pairs[i+1]
@@ -188,8 +191,8 @@ func mapping(pairs ...string) func(*draft, string, string) string {
 }
 
 // withUnit leaves our default in place of a value that turns the property off.
-func withUnit(unit string, zeroCounts bool) func(*draft, string, string) string {
-	return func(_ *draft, _, value string) string {
+func withUnit(unit string, zeroCounts bool) converter {
+	return func(_ *entries, _, value string) string {
 		if value == "-1" || value == "0" && !zeroCounts {
 			return ""
 		}
@@ -197,8 +200,8 @@ func withUnit(unit string, zeroCounts bool) func(*draft, string, string) string 
 	}
 }
 
-func within(least, most int) func(*draft, string, string) string {
-	return func(_ *draft, _, value string) string {
+func within(least, most int) converter {
+	return func(_ *entries, _, value string) string {
 		if n, err := strconv.Atoi(value); err == nil {
 			return strconv.Itoa(min(max(n, least), most))
 		}
@@ -206,11 +209,11 @@ func within(least, most int) func(*draft, string, string) string {
 	}
 }
 
-func whenOff(ours string) func(*draft, string, string) string {
-	return func(d *draft, key, value string) string {
+func whenOff(ours string) converter {
+	return func(e *entries, key, value string) string {
 		on, err := strconv.ParseBool(strings.ToLower(value))
 		if err != nil {
-			d.reject(key, "want true or false")
+			e.reject(key, "want true or false")
 		}
 		if on || err != nil {
 			return ""
@@ -220,43 +223,43 @@ func whenOff(ours string) func(*draft, string, string) string {
 }
 
 // compressionLevel follows librdkafka, which ignores a level for a codec without any and caps one that is too high.
-func compressionLevel(d *draft, key, value string) string {
-	most, hasLevels := map[string]int{"gzip": 9, "lz4": 9, "zstd": 22}[strings.ToLower(d.values["compression"])]
+func compressionLevel(e *entries, key, value string) string {
+	most, hasLevels := map[string]int{"gzip": 9, "lz4": 9, "zstd": 22}[strings.ToLower(e.values["compression"])]
 	if !hasLevels || value == "-1" || value == "0" {
 		return ""
 	}
-	return within(1, most)(d, key, value)
+	return within(1, most)(e, key, value)
 }
 
-func partitioner(d *draft, key, value string) string {
+func partitioner(e *entries, key, value string) string {
 	hash, spreadsUnkeyed := strings.CutSuffix(strings.ToLower(value), "_random")
 	if hash == "random" {
-		d.warn(key, "ignored: a record with a key is always placed by its hash")
+		e.warn(key, "ignored: a record with a key is always placed by its hash")
 		return ""
 	}
 	if !spreadsUnkeyed {
-		d.warn(key, "records with no key are spread over the partitions, not sent to one")
+		e.warn(key, "records with no key are spread over the partitions, not sent to one")
 	}
-	return mapping("consistent", "crc32")(d, key, hash)
+	return mapping("consistent", "crc32")(e, key, hash)
 }
 
-func mechanism(d *draft, key, value string) string {
+func mechanism(e *entries, key, value string) string {
 	if strings.EqualFold(value, "GSSAPI") {
-		d.reject(key, noKerberos)
-		d.rejected[propertyPrefix+"sasl.mechanism"], d.rejected["sasl_mechanism"] = true, true
+		e.reject(key, noKerberos)
+		e.rejected[propertyPrefix+"sasl.mechanism"], e.rejected["sasl_mechanism"] = true, true
 		return ""
 	}
 	return value
 }
 
-func hostNameCheck(d *draft, key, value string) string {
+func hostNameCheck(e *entries, key, value string) string {
 	switch {
-	case strings.EqualFold(value, "https") || d.given("tls_verify"):
+	case strings.EqualFold(value, "https") || e.given("tls_verify"):
 		return ""
 	case strings.EqualFold(value, "none"):
 		return "certificate"
 	default:
-		d.reject(key, "want https or none")
+		e.reject(key, "want https or none")
 		return ""
 	}
 }

@@ -15,7 +15,7 @@ const withDigests = "hmac"
 // shortestSafeKey is the length below which an HMAC key could be guessed.
 const shortestSafeKey = 16
 
-func (d *draft) redactionSettings() []setting {
+func (d declarations) redactionSettings() []setting {
 	r := &d.Format.Redaction
 	replacement := fmt.Sprintf("text of at most %d bytes, or %s", redact.MaxReplacement, withDigests)
 	isReplacement := func(s string) (string, bool) { return s, len(s) <= redact.MaxReplacement && utf8.ValidString(s) }
@@ -48,38 +48,38 @@ func listOf[T any](parse func(string) (T, error)) func(string) ([]T, error) {
 	}
 }
 
-func (d *draft) resolveRedaction() {
-	hasRules := d.given("redact_keys", "redact_patterns", "redact_regex")
-	if !hasRules && d.given("redact_with") {
-		d.warn("redact_with", "nothing is redacted without redact_keys, redact_patterns or redact_regex")
+func (r resolver) resolveRedaction() {
+	hasRules := r.given("redact_keys", "redact_patterns", "redact_regex")
+	if !hasRules && r.given("redact_with") {
+		r.warn("redact_with", "nothing is redacted without redact_keys, redact_patterns or redact_regex")
 	}
-	keySetting := d.firstGiven("redact_hmac_key_file", "redact_hmac_key")
-	switch wantsDigests := strings.EqualFold(d.Format.Redaction.With, withDigests); {
+	keySetting := r.firstGiven("redact_hmac_key_file", "redact_hmac_key")
+	switch wantsDigests := strings.EqualFold(r.Format.Redaction.With, withDigests); {
 	case !wantsDigests && keySetting != "":
-		d.warn(keySetting, "it has no effect without redact_with hmac")
+		r.warn(keySetting, "it has no effect without redact_with hmac")
 	case !wantsDigests:
 	case keySetting == "":
-		d.reject("redact_hmac_key", "required by redact_with hmac, unless redact_hmac_key_file is set")
-	case d.hmacKey.Value != "" && d.hmacKey.File != "":
-		d.reject("redact_hmac_key_file", "set either this or redact_hmac_key")
+		r.reject("redact_hmac_key", "required by redact_with hmac, unless redact_hmac_key_file is set")
+	case r.hmacKey.Value != "" && r.hmacKey.File != "":
+		r.reject("redact_hmac_key_file", "set either this or redact_hmac_key")
 	default:
-		d.resolveHMACKey(keySetting)
+		r.resolveHMACKey(keySetting)
 	}
 }
 
-func (d *draft) resolveHMACKey(keySetting string) {
-	r, fixed := &d.Format.Redaction, d.hmacKey.Value
-	r.HMACKey = func() string { return fixed }
-	if d.hmacKey.File != "" {
-		file, err := textfile.OpenSecret(d.hmacKey.File)
+func (r resolver) resolveHMACKey(keySetting string) {
+	rules, fixed := &r.Format.Redaction, r.hmacKey.Value
+	rules.HMACKey = func() string { return fixed }
+	if r.hmacKey.File != "" {
+		file, err := textfile.OpenSecret(r.hmacKey.File)
 		if err != nil {
-			d.reject(keySetting, err.Error())
+			r.reject(keySetting, err.Error())
 			return
 		}
-		d.HMACKeyFile, r.HMACKey = file, file.Text
+		r.HMACKeyFile, rules.HMACKey = file, file.Text
 	}
-	if len(r.HMACKey()) < shortestSafeKey {
-		d.warn(keySetting, fmt.Sprintf("a key of under %d bytes can be guessed, and then so can the secrets",
+	if len(rules.HMACKey()) < shortestSafeKey {
+		r.warn(keySetting, fmt.Sprintf("a key of under %d bytes can be guessed, and then so can the secrets",
 			shortestSafeKey))
 	}
 }

@@ -20,7 +20,7 @@ const referenceIntro = "# Settings\n\n" +
 func Reference() string {
 	var page strings.Builder
 	page.WriteString(referenceIntro)
-	for _, g := range new(draft).groups() {
+	for _, g := range forListing().groups() {
 		fmt.Fprintf(&page, "\n## %s\n\n| Key | Default | Takes | Meaning |\n|---|---|---|---|\n", g.title)
 		for _, s := range g.settings {
 			fmt.Fprintf(&page, "| `%s` | %s | %s | %s |\n", s.key, code(s.fallback),

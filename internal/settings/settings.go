@@ -1,11 +1,12 @@
 // Package settings declares every setting once, and turns an [OUTPUT] section into the
 // configurations of format, buffer and kafka.
+//
+// Load keeps the section's text in entries. A translator rewrites the keys of a built-in section, the declarations
+// parse each value into a draft, and the resolvers check the settings against each other.
 package settings
 
 import (
-	"cmp"
 	"fmt"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -83,14 +84,9 @@ type Problems []string
 
 func (p Problems) Error() string { return strings.Join(p, "\n") }
 
-// draft is Settings in the making, with the values that only matter on the way there.
+// draft is Settings in the making, with the parsed values that only matter on the way there.
 type draft struct {
 	Settings
-	section  Section
-	values   map[string]string // as given, or translated from a built-in section
-	origins  map[string]string // the built-in key that a value came from
-	rejected map[string]bool
-	problems Problems
 
 	brokers  []endpoint
 	url      endpoint
@@ -104,88 +100,26 @@ type draft struct {
 
 // Load reads and checks a section. Its error is always Problems.
 func Load(section Section) (*Settings, error) {
-	d := &draft{section: section, values: map[string]string{}, origins: map[string]string{},
-		rejected: map[string]bool{}}
-	declared := d.declarations()
-	for _, s := range declared {
-		d.read(s.key, s.shown == never)
+	written, result := newEntries(section), &draft{}
+	declared := declarations{draft: result, checkTopic: written.checkTopic}
+	all := declared.all()
+	for _, s := range all {
+		written.read(s.key, s.shown == never)
 	}
-	d.translateBuiltin()
-	for _, s := range declared {
-		text := cmp.Or(d.values[s.key], s.fallback)
-		if text == "" {
-			continue
-		}
-		if err := s.parse(text); err != nil {
-			d.problems = append(d.problems, fmt.Sprintf("%s%s: %v", d.name(s.key), s.shown.quote(text), err))
-			d.rejected[s.key] = true
-		}
+	translator{entries: written, declared: declared, format: &result.Format}.translateBuiltin()
+	for _, s := range all {
+		written.parse(s)
 	}
-	d.resolveIdentity()
-	d.resolveValue()
-	d.resolveRedaction()
-	d.resolveSending()
-	if d.Enabled && !section.NoRouting {
-		d.resolveRouting()
+	resolver{entries: written, draft: result}.resolve()
+	if result.Enabled && !section.NoConnection {
+		connectionResolver{entries: written, draft: result, declared: all}.resolve()
 	}
-	if d.Enabled && !section.NoConnection {
-		d.resolveConnection()
-		d.Identity.Brokers = strings.Join(slices.Sorted(slices.Values(d.Kafka.Brokers)), ",")
+	if len(written.problems) > 0 {
+		return nil, written.problems
 	}
-	if len(d.problems) > 0 {
-		return nil, d.problems
-	}
-	return &d.Settings, nil
+	result.Warnings = written.warnings
+	return &result.Settings, nil
 }
-
-// read takes a key's value from the section. Spaces are part of a secret, but a line break
-// at its end is a leftover from the file that it came from.
-func (d *draft) read(key string, secret bool) string {
-	text := strings.TrimRight(d.section.Get(key), "\r\n")
-	if !secret {
-		text = strings.TrimSpace(text)
-	}
-	if text != "" {
-		d.values[key] = text
-	}
-	return text
-}
-
-func (d *draft) given(keys ...string) bool { return d.firstGiven(keys...) != "" }
-
-func (d *draft) firstGiven(keys ...string) string {
-	if at := slices.IndexFunc(keys, func(key string) bool { return d.values[key] != "" }); at >= 0 {
-		return keys[at]
-	}
-	return ""
-}
-
-// name is a key as the user wrote it.
-func (d *draft) name(key string) string { return cmp.Or(d.origins[key], key) }
-
-// reject adds a problem with key, unless it has one already.
-func (d *draft) reject(key, problem string) {
-	if !d.rejected[key] {
-		d.rejected[key] = true
-		d.problems = append(d.problems, d.name(key)+": "+problem)
-	}
-}
-
-func (d *draft) warn(key, warning string) { d.Warnings = append(d.Warnings, d.name(key)+": "+warning) }
-
-func (d *draft) resolveIdentity() {
-	id := &d.Format.Identity
-	id.Hostname, _ = os.Hostname() // cannot fail on Linux
-	id.ForwarderName = cmp.Or(id.ForwarderName, d.section.Name)
-	id.ForwarderID = cmp.Or(id.ForwarderID, fmt.Sprintf("%s-%d", id.Hostname, d.section.Number))
-	d.Identity.Topic = cmp.Or(d.values["topic"], d.url.topic) + " " + d.values["topics"]
-	if !instanceName.MatchString(id.ForwarderName) {
-		d.Identity.Alias = id.ForwarderName
-	}
-}
-
-// instanceName is what Fluent Bit calls an output that has no alias.
-var instanceName = regexp.MustCompile(`^` + PluginName + `\.\d+$`)
 
 // SendingConfig returns the writer's configuration. The formatter knows who has named a topic.
 func (s *Settings) SendingConfig(formatter *format.Formatter) kafka.Config {

@@ -176,10 +176,6 @@ func splitList(s string) (items []string) {
 	return items
 }
 
-func (d *draft) topicName(into *string) value {
-	return parsed(into, "a topic name", func(s string) (string, error) { return s, d.checkTopic(s) })
-}
-
 func parseGlobs(s string) ([]string, error) {
 	globs := splitList(s)
 	for _, glob := range globs {
