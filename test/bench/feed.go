@@ -10,7 +10,7 @@ import (
 // feed is generated input: messages for the forward input, sent in rounds.
 type feed struct {
 	name    string
-	records int // in one run
+	records int // One run sends this many.
 	perSend int
 	tags    int
 	// pace, if set, is the pause after each round of all the tags, so that chunks stay small.

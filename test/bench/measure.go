@@ -21,10 +21,10 @@ func ours(keys rig.Keys) contender {
 }
 
 // builtin gives the same guarantees on the wire as kafka_go. Its queue is raised so that it never sleeps on it.
-func (b *bench) builtin(keys rig.Keys) contender {
+func builtin(linger string, keys rig.Keys) contender {
 	return contender(rig.Keys{
 		"name": "kafka", "topics": "logs", "rdkafka.acks": "all", "rdkafka.enable.idempotence": "true",
-		"rdkafka.linger.ms": b.linger, "rdkafka.queue.buffering.max.messages": "2000000",
+		"rdkafka.linger.ms": linger, "rdkafka.queue.buffering.max.messages": "2000000",
 	}.With(keys))
 }
 
@@ -39,17 +39,23 @@ func (c contender) keys(t rig.T, s *sink) rig.Keys {
 	keys := rig.Keys{"workers": "1"}.With(rig.Keys(c))
 	switch keys["name"] {
 	case "kafka_go":
-		if keys["brokers"] = s.address; s.ca != "" {
-			keys = keys.With(rig.Keys{"tls_ca_cert": s.ca, "sasl_mechanism": "SCRAM-SHA-512", "sasl_username": user, "sasl_password": password})
+		keys["brokers"] = s.address
+		if s.ca != "" {
+			keys = keys.With(rig.Keys{
+				"tls_ca_cert": s.ca, "sasl_mechanism": "SCRAM-SHA-512",
+				"sasl_username": user, "sasl_password": password,
+			})
 		}
 		if keys["buffer_dir"] == onDisk {
 			keys["buffer_dir"] = filepath.Join(t.TempDir(), "buffer")
 		}
 	case "kafka":
-		if keys["brokers"] = s.address; s.ca != "" {
+		keys["brokers"] = s.address
+		if s.ca != "" {
 			keys = keys.With(rig.Keys{
 				"rdkafka.security.protocol": "SASL_SSL", "rdkafka.ssl.ca.location": s.ca,
-				"rdkafka.sasl.mechanism": "SCRAM-SHA-512", "rdkafka.sasl.username": user, "rdkafka.sasl.password": password,
+				"rdkafka.sasl.mechanism": "SCRAM-SHA-512", "rdkafka.sasl.username": user,
+				"rdkafka.sasl.password": password,
 			})
 		}
 	}
@@ -78,10 +84,10 @@ func requireConfigured(t rig.T, log string) {
 
 // sample is one run, or the median of several.
 type sample struct {
-	cpu       float64 // nanoseconds of the whole process, per record
+	cpu       float64 // This is in nanoseconds a record, for the whole process.
 	perSecond float64
-	wireBytes float64 // per record
-	peak      float64 // resident bytes
+	wireBytes float64 // This is per record.
+	peak      float64 // This is the most resident memory, in bytes.
 }
 
 // trial is one thing to measure. Rows share the trials that they have in common.
@@ -90,14 +96,6 @@ type trial struct {
 	network network
 	output  contender
 	samples []sample
-}
-
-func (b *bench) trial(input *feed, n network, output contender) *trial {
-	key := fmt.Sprint(input.name, n, output)
-	if b.trials[key] == nil {
-		b.trials[key] = &trial{input: input, network: n, output: output}
-	}
-	return b.trials[key]
 }
 
 const flushInterval = 20 * time.Millisecond
@@ -112,27 +110,35 @@ func (tr *trial) run() sample {
 		if isNull {
 			awaitQuiet(host)
 		}
-		for deadline := time.Now().Add(rig.Patience); !isNull && s.records.Load() < int64(records); time.Sleep(time.Millisecond) {
+		deadline := time.Now().Add(rig.Patience)
+		for !isNull && s.records.Load() < int64(records) {
 			if time.Now().After(deadline) {
 				t.Fatalf("%v delivered %d of %d records:\n%s", tr.output, s.records.Load(), records, host.Tail())
 			}
+			time.Sleep(time.Millisecond)
 		}
 	}
-	// One message first, so that connecting is not part of the measurement.
+	// One message goes first, so that connecting is not part of the measurement.
 	host.Send(w.sends[0].tag, w.sends[0].chunk)
 	await(w.perSend)
 
 	startCPU, startBytes, start := host.CPU(), s.bytes.Load(), time.Now()
 	for i := range w.records / w.perSend {
 		next := w.sends[i%len(w.sends)]
-		if host.Send(next.tag, next.chunk); (i+1)%w.tags == 0 {
+		host.Send(next.tag, next.chunk)
+		if (i+1)%w.tags == 0 {
 			time.Sleep(w.pace)
 		}
 	}
 	await(w.perSend + w.records)
 	took, records := time.Since(start), float64(w.records)
-	awaitQuiet(host) // the last acks, and freeing the chunks
-	return sample{float64(host.CPU()-startCPU) / records, records / took.Seconds(), float64(s.bytes.Load()-startBytes) / records, float64(host.Memory("VmHWM"))}
+	awaitQuiet(host) // The last acknowledgements and the freeing of the chunks count too.
+	return sample{
+		cpu:       float64(host.CPU()-startCPU) / records,
+		perSecond: records / took.Seconds(),
+		wireBytes: float64(s.bytes.Load()-startBytes) / records,
+		peak:      float64(host.Memory("VmHWM")),
+	}
 }
 
 // awaitQuiet returns once the host has been nearly idle for two flush intervals.
@@ -158,36 +164,4 @@ func (tr *trial) median() sample {
 		of(func(s sample) float64 { return s.cpu }), of(func(s sample) float64 { return s.perSecond }),
 		of(func(s sample) float64 { return s.wireBytes }), of(func(s sample) float64 { return s.peak }),
 	}
-}
-
-// alternate runs the trials in turn, round after round, so that a slow spell of the machine hits them all.
-func (b *bench) alternate(trials []*trial) {
-	for round := range b.runs {
-		fmt.Fprintf(os.Stderr, "round %d of %d\n", round+1, b.runs)
-		for _, tr := range trials {
-			if tr.input.sends == nil {
-				tr.input.prepare(b.seed)
-			}
-			if len(tr.samples) <= round {
-				tr.samples = append(tr.samples, tr.run())
-			}
-		}
-	}
-}
-
-// tuneLinger picks the linger at which the built-in output is cheapest.
-func (b *bench) tuneLinger(input *feed) {
-	var report []string
-	best, lingers, trials := 0, []string{"5", "50", "200"}, []*trial(nil)
-	for _, b.linger = range lingers {
-		trials = append(trials, &trial{input: input, output: b.builtin(nil)})
-	}
-	b.alternate(trials)
-	for i, tr := range trials {
-		if report = append(report, fmt.Sprintf("%s ms: %.0f ns", lingers[i], tr.median().cpu)); tr.median().cpu < trials[best].median().cpu {
-			best = i
-		}
-	}
-	b.linger = lingers[best]
-	fmt.Printf("The built-in output's linger is %s ms, its cheapest for the whole process (%s).\n", b.linger, strings.Join(report, ", "))
 }

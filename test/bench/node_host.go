@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -20,13 +19,13 @@ const topicField = "topic"
 type nodeHost struct {
 	*rig.Process
 	t      rig.T
-	name   string // of its output
+	name   string // This is its output's name.
 	pid    int
 	broker *sink
 }
 
 // nodeConfig is the shipped DaemonSet's service, input and filter, moved to the directories of a run.
-func (b *bench) nodeConfig(t rig.T, row *nodeRow, logs, state string) string {
+func nodeConfig(t rig.T, row *nodeRow, tailKeys rig.Keys, logs, state string) string {
 	daemonSet := shipped.Read(t, shipped.DaemonSet)
 	containers := filepath.Join(logs, "var/log/containers")
 	service := daemonSet.Service.With(rig.Keys{
@@ -42,7 +41,7 @@ func (b *bench) nodeConfig(t rig.T, row *nodeRow, logs, state string) string {
 		// Without these files it does not take itself for a pod, even where the benchmark runs in one.
 		"kube_namespace_file": filepath.Join(state, "none"), "kube_token_file": filepath.Join(state, "none"),
 	})
-	input = input.With(b.tailKeys).With(row.tail)
+	input = input.With(tailKeys).With(row.tail)
 	text := service.Section("SERVICE") + input.Section("INPUT") + filter.Section("FILTER")
 	if row.routed {
 		for i := range namespaces {
@@ -51,20 +50,6 @@ func (b *bench) nodeConfig(t rig.T, row *nodeRow, logs, state string) string {
 		}
 	}
 	return text
-}
-
-func (b *bench) startNodeHost(t rig.T, row *nodeRow, logs string, output contender, shift time.Duration) *nodeHost {
-	h := &nodeHost{t: t, name: output["name"], broker: startSink(t, network{secure: row.secure, keeps: true})}
-	state := t.TempDir()
-	config := b.nodeConfig(t, row, logs, state) + output.keys(t, h.broker).With(rig.Keys{"match": "*"}).Section("OUTPUT")
-	cmd := exec.Command(rig.FluentBit(), "-c", rig.WriteFile(t, state, "fluent-bit.conf", config))
-	cmd.Dir = state
-	if h.name == "kafka_go" {
-		cmd.Args = append(cmd.Args, "-e", b.plugin)
-	}
-	h.Process = runWithShiftedClock(t, cmd, shift)
-	h.pid = cmd.Process.Pid
-	return h
 }
 
 // threads returns the id of the engine's thread, and those of all the others.

@@ -8,8 +8,8 @@ import (
 	"kafka_go/test/rig"
 )
 
-// input prints what the DaemonSet's input costs on the engine's thread, and what it would without each saving.
-func (b *bench) input(chosen *regexp.Regexp, rounds int) {
+// runInput prints what the DaemonSet's input costs on the engine's thread, and what it would without each saving.
+func (s *nodeSuite) runInput(chosen *regexp.Regexp) {
 	inotify := rig.Keys{"inotify_watcher": "on"}
 	uncached := rig.Keys{"file_cache_advise": "on"}
 	unlocked := rig.Keys{"db.locking": "off"}
@@ -37,8 +37,8 @@ func (b *bench) input(chosen *regexp.Regexp, rounds int) {
 		for i, variant := range variants {
 			running.Go(func() {
 				row := &nodeRow{name: name, rate: rate, pods: 100, tail: variant.tail}
-				for round := range rounds {
-					samples[i] = append(samples[i], b.runNode(row, round, []contender{null()})...)
+				for round := range s.rounds {
+					samples[i] = append(samples[i], s.runNode(row, round, []contender{null()})...)
 				}
 			})
 		}

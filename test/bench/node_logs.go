@@ -19,8 +19,8 @@ type nodeLogs struct {
 	rate    int
 	random  *rand.Rand
 	pods    []*workload.Pod
-	shares  []float64   // the running sum of the pods' shares of the lines
-	written []time.Time // by line number
+	shares  []float64   // This is the running sum of the pods' shares of the lines.
+	written []time.Time // A line's number is its index here.
 }
 
 // newNodeLogs makes the pods' log files, and their metadata for the kubernetes filter's cache in root/meta.

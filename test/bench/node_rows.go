@@ -4,9 +4,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"os"
-	"regexp"
-	"slices"
 	"time"
 
 	"kafka_go/test/rig"
@@ -15,19 +12,19 @@ import (
 // nodeRow compares the outputs on one Kubernetes node.
 type nodeRow struct {
 	name       string
-	rate, pods int  // rate is in lines a second, over all pods
-	even       bool // every pod logs as much as any other
+	rate, pods int  // The rate is in lines a second, over all pods.
+	even       bool // Every pod logs as much as any other.
 	inMemory   bool
 	secure     bool
-	routed     bool     // each namespace has a topic
-	tail       rig.Keys // replaces keys of the DaemonSet's input
+	routed     bool     // Each namespace has a topic.
+	tail       rig.Keys // These replace keys of the DaemonSet's input.
 
 	// twin, for a row on disk, is the same row in memory.
 	twin             *nodeRow
-	null, peer, ours []nodeSample // one for each round
+	null, peer, ours []nodeSample // Each has a sample for every round.
 }
 
-func (b *bench) nodeRows() (rows []*nodeRow) {
+func nodeRows(seed uint64) (rows []*nodeRow) {
 	const pods = 100
 	for _, rate := range []int{200, 2000, 20_000} {
 		name := fmt.Sprintf("node, %d/s, ", rate)
@@ -39,7 +36,7 @@ func (b *bench) nodeRows() (rows []*nodeRow) {
 			&nodeRow{name: name + "20 topics", rate: rate, pods: pods, routed: true},
 		)
 	}
-	drawn := int(200 * math.Pow(100, rand.New(rand.NewPCG(b.seed, 3)).Float64()))
+	drawn := int(200 * math.Pow(100, rand.New(rand.NewPCG(seed, 3)).Float64()))
 	return append(rows,
 		&nodeRow{name: "node, 200/s, even pods", rate: 200, pods: pods, even: true},
 		&nodeRow{name: "node, 2000/s, 10 pods", rate: 2000, pods: 10},
@@ -53,58 +50,6 @@ func (b *bench) nodeRows() (rows []*nodeRow) {
 func (r *nodeRow) target() float64 {
 	decades := math.Log10(float64(r.rate) / 200)
 	return min(1+decades, 1.5+decades/2)
-}
-
-// node runs the chosen rows in turn, round after round, and prints their tables.
-func (b *bench) node(chosen *regexp.Regexp, rounds int) {
-	rows := slices.DeleteFunc(b.nodeRows(), func(r *nodeRow) bool { return !chosen.MatchString(r.name) })
-	if len(rows) == 0 {
-		return
-	}
-	if err := canShiftClocks(); err != nil && !b.inTurn {
-		fmt.Fprintf(os.Stderr, "The outputs run in turn, which takes three times as long: %v.\n", err)
-		b.inTurn = true
-	}
-	for round := range rounds {
-		for _, r := range rows {
-			samples := b.runNodeRow(r, round)
-			null, peer, own := samples[0], samples[1], samples[2]
-			r.null, r.peer, r.ours = append(r.null, null), append(r.peer, peer), append(r.ours, own)
-			fmt.Fprintf(os.Stderr, "round %d of %d, %s: null %.1f µs, built-in %.1f more, kafka_go %.1f more\n",
-				round+1, rounds, r.name, null.output, peer.output-null.output, own.output-null.output)
-		}
-	}
-	fmt.Print("\n| Case | Built-in, µs | kafka_go, µs | Times cheaper | Target | Result |",
-		" Engine, µs: null, built-in, kafka_go |\n|---|--:|--:|--:|--:|---|--:|\n")
-	for _, r := range rows {
-		r.printCPU()
-	}
-	fmt.Print("\nEach pair is the built-in output's figure, then that of kafka_go.\n\n",
-		"| Case | Requests a second | Within 1.5× | Bytes a record | Disk within 5% of memory |",
-		" Mean delay, ms | Within 100 ms | 99th percentile, ms |\n|---|--:|---|--:|---|--:|---|--:|\n")
-	for _, r := range rows {
-		r.printTraffic()
-	}
-}
-
-func (b *bench) runNodeRow(r *nodeRow, round int) (samples []nodeSample) {
-	peerKeys := rig.Keys{"rdkafka.compression.type": "lz4"}
-	ourKeys := rig.Keys{"compression": "lz4", "key_field": "kubernetes.pod_name", "buffer_dir": onDisk}
-	if r.inMemory {
-		delete(ourKeys, "buffer_dir")
-	}
-	if r.routed {
-		peerKeys = peerKeys.With(rig.Keys{"topic_key": topicField, "dynamic_topic": "on"})
-		ourKeys = ourKeys.With(rig.Keys{"topic": "logs-{kubernetes.namespace_name}", "fallback_topic": "logs"})
-	}
-	outputs := []contender{null(), b.builtin(peerKeys), ours(ourKeys)}
-	if !b.inTurn {
-		return b.runNode(r, round, outputs)
-	}
-	for _, output := range outputs {
-		samples = append(samples, b.runNode(r, round, []contender{output})...)
-	}
-	return samples
 }
 
 func (r *nodeRow) printCPU() {

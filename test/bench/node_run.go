@@ -17,25 +17,27 @@ import (
 
 // nodeSample is one output's part in a run, or the median of several.
 type nodeSample struct {
-	output, engine       float64 // microseconds a record, on the engine's thread and on all the others
-	requests             float64 // produce requests a second
-	wireBytes            float64 // per record
-	meanDelay, tailDelay float64 // nanoseconds from a line's write to its arrival: the mean and the 99th percentile
+	output, engine float64 // These are microseconds a record, off the engine's thread and on it.
+	requests       float64 // This counts produce requests a second.
+	wireBytes      float64 // This is per record.
+
+	// These are the mean and the 99th percentile of the nanoseconds from a line's write to its arrival.
+	meanDelay, tailDelay float64
 }
 
 // runNode has a Fluent Bit for each output tail the same logs, and measures them once the load is steady.
-func (b *bench) runNode(row *nodeRow, round int, outputs []contender) (samples []nodeSample) {
+func (s *nodeSuite) runNode(row *nodeRow, round int, outputs []contender) (samples []nodeSample) {
 	const warmUp = 2 * time.Second
 	var t rig.Script
 	defer t.Close()
-	logs := newNodeLogs(&t, row, rand.New(rand.NewPCG(b.seed, uint64(round))))
+	logs := newNodeLogs(&t, row, rand.New(rand.NewPCG(s.seed, uint64(round))))
 	for pod := range logs.pods {
 		logs.print(pod) // This line has the pod looked up, and its topic too, before the measurement.
 	}
 	var hosts []*nodeHost
 	for i, output := range outputs {
 		shift := time.Duration(i) * time.Second / time.Duration(len(outputs))
-		hosts = append(hosts, b.startNodeHost(&t, row, logs.root, output, shift))
+		hosts = append(hosts, s.startHost(&t, row, logs.root, output, shift))
 	}
 	for _, h := range hosts {
 		h.Await("stream processor started", 1)
@@ -47,9 +49,9 @@ func (b *bench) runNode(row *nodeRow, round int, outputs []contender) (samples [
 		logs.run(time.Second)
 	}
 
-	stopProfile := b.profile(&t, hosts)
+	stopProfile := s.profile(&t, hosts)
 	first, before := len(logs.written), usages(hosts)
-	lines := logs.run(b.span)
+	lines := logs.run(s.span)
 	after := usages(hosts)
 	stopProfile()
 
@@ -70,7 +72,7 @@ func (b *bench) runNode(row *nodeRow, round int, outputs []contender) (samples [
 		sample := nodeSample{
 			output:   float64(after[i].others-before[i].others) / perRecord,
 			engine:   float64(after[i].engine-before[i].engine) / perRecord,
-			requests: float64(after[i].requests-before[i].requests) / b.span.Seconds(),
+			requests: float64(after[i].requests-before[i].requests) / s.span.Seconds(),
 		}
 		if h.name != "null" {
 			sample.wireBytes = float64(after[i].bytes-before[i].bytes) / float64(records)
@@ -79,6 +81,21 @@ func (b *bench) runNode(row *nodeRow, round int, outputs []contender) (samples [
 		samples = append(samples, sample)
 	}
 	return samples
+}
+
+func (s *nodeSuite) startHost(t rig.T, row *nodeRow, logs string, output contender, shift time.Duration) *nodeHost {
+	h := &nodeHost{t: t, name: output["name"], broker: startSink(t, network{secure: row.secure, keeps: true})}
+	state := t.TempDir()
+	config := nodeConfig(t, row, s.tailKeys, logs, state) +
+		output.keys(t, h.broker).With(rig.Keys{"match": "*"}).Section("OUTPUT")
+	cmd := exec.Command(rig.FluentBit(), "-c", rig.WriteFile(t, state, "fluent-bit.conf", config))
+	cmd.Dir = state
+	if h.name == "kafka_go" {
+		cmd.Args = append(cmd.Args, "-e", s.plugin)
+	}
+	h.Process = runWithShiftedClock(t, cmd, shift)
+	h.pid = cmd.Process.Pid
+	return h
 }
 
 func isSilent(h *nodeHost) bool { return h.name != "null" && h.broker.records.Load() == 0 }
@@ -120,13 +137,13 @@ func meanAndTail(delays []time.Duration) (mean, percentile99 float64) {
 }
 
 // profile has perf record the threads that count as kafka_go's output CPU, if -perf asks for that.
-func (b *bench) profile(t rig.T, hosts []*nodeHost) (stop func()) {
+func (s *nodeSuite) profile(t rig.T, hosts []*nodeHost) (stop func()) {
 	at := slices.IndexFunc(hosts, func(h *nodeHost) bool { return h.name == "kafka_go" })
-	if b.perfData == "" || at < 0 {
+	if s.perfData == "" || at < 0 {
 		return func() {}
 	}
 	_, threads := hosts[at].threads()
-	args := []string{"record", "-g", "-F", "10000", "-o", b.perfData, "-t", strings.Join(threads, ",")}
+	args := []string{"record", "-g", "-F", "10000", "-o", s.perfData, "-t", strings.Join(threads, ",")}
 	perf := rig.Run(t, exec.Command("perf", args...))
 	return func() {
 		perf.Signal(syscall.SIGINT)

@@ -21,10 +21,10 @@ const mebibyte = 1 << 20
 // tailed writes 20,000 lines a second over 200 files, and reports how far behind delivery ends.
 func tailed(workers int) {
 	const files, perSecond, seconds, tick = 200, 20_000, 15, 100 * time.Millisecond
-	const keepingUp = 3 * time.Second // Fluent Bit flushes once a second
+	const keepingUp = 3 * time.Second // Fluent Bit flushes once a second.
 	var t rig.Script
 	defer t.Close()
-	dir, s := t.TempDir(), startSink(&t, distant)
+	dir, broker := t.TempDir(), startSink(&t, distant)
 	var logs []*os.File
 	for i := range files {
 		f, err := os.Create(filepath.Join(dir, fmt.Sprintf("%d.log", i)))
@@ -32,48 +32,60 @@ func tailed(workers int) {
 		t.Cleanup(func() { _ = f.Close() })
 		logs = append(logs, f)
 	}
-	ours(rig.Keys{"workers": fmt.Sprint(workers)}).start(&t, s, rig.Setup{
-		Service: rig.Keys{"flush": "1"}, Inputs: []rig.Keys{{"name": "tail", "path": dir + "/*.log", "tag": "app.*", "read_from_head": "on"}},
+	ours(rig.Keys{"workers": fmt.Sprint(workers)}).start(&t, broker, rig.Setup{
+		Service: rig.Keys{"flush": "1"},
+		Inputs:  []rig.Keys{{"name": "tail", "path": dir + "/*.log", "tag": "app.*", "read_from_head": "on"}},
 	})
+	lines := strings.Repeat(strings.Repeat("word ", 30)+"\n", perSecond/files/int(time.Second/tick))
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 	for range seconds * time.Second / tick {
 		<-ticker.C
 		for _, f := range logs {
-			_, err := f.WriteString(strings.Repeat(strings.Repeat("word ", 30)+"\n", perSecond/files/int(time.Second/tick)))
+			_, err := f.WriteString(lines)
 			rig.Check(&t, err)
 		}
 	}
 	written := time.Now()
-	rig.Eventually(&t, "the tailed lines", func() bool { return s.records.Load() >= perSecond*seconds })
+	rig.WaitFor(&t, fmt.Sprint(perSecond*seconds, " tailed lines"), func() (int64, bool) {
+		records := broker.records.Load()
+		return records, records >= perSecond*seconds
+	})
 	lag := time.Since(written)
-	fmt.Printf("| 200 tailed files at 20,000 records/s for %d s, 20 ms away, memory, `workers %d` | last record delivered after %.1f s | keeps up | %s |\n",
+	fmt.Printf("| 200 tailed files at 20,000 records/s for %d s, 20 ms away, memory, `workers %d` |"+
+		" last record delivered after %.1f s | keeps up | %s |\n",
 		seconds, workers, lag.Seconds(), verdict(lag < keepingUp))
 }
 
 // idle compares what the outputs cost when connected with nothing to send.
-func (b *bench) idle() {
+func (s *saturationSuite) idle() {
 	const span = 20 * time.Second
 	var t rig.Script
 	defer t.Close()
-	s := startSink(&t, network{})
+	broker := startSink(&t, network{})
 	setup := rig.Setup{Service: rig.Keys{"flush": "1"}}
-	peer, own := b.builtin(nil).start(&t, s, setup), ours(nil).start(&t, s, setup)
+	peer, own := builtin(s.linger, nil).start(&t, broker, setup), ours(nil).start(&t, broker, setup)
 	for _, host := range []*rig.Host{peer, own} {
 		host.Send("idle", rig.Numbered(0, 10))
 	}
-	rig.Eventually(&t, "the first records", func() bool { return s.records.Load() == 20 })
+	rig.WaitFor(&t, "the first 20 records", func() (int64, bool) {
+		records := broker.records.Load()
+		return records, records == 20
+	})
 	time.Sleep(time.Second)
 	peerBefore, ownBefore := peer.CPU(), own.CPU()
 	time.Sleep(span)
-	peerShare, ownShare := 100*float64(peer.CPU()-peerBefore)/float64(span), 100*float64(own.CPU()-ownBefore)/float64(span)
-	fmt.Printf("| idle CPU, whole process | %.3f%% of a core; built-in %.3f%% | under 0.1%% | %s |\n", ownShare, peerShare, verdict(ownShare < 0.1))
+	peerShare := 100 * float64(peer.CPU()-peerBefore) / float64(span)
+	ownShare := 100 * float64(own.CPU()-ownBefore) / float64(span)
+	fmt.Printf("| idle CPU, whole process | %.3f%% of a core; built-in %.3f%% | under 0.1%% | %s |\n",
+		ownShare, peerShare, verdict(ownShare < 0.1))
 	peerMemory, ownMemory := peer.Memory("VmRSS")/mebibyte, own.Memory("VmRSS")/mebibyte
-	fmt.Printf("| idle memory | %d MiB; built-in %d MiB | at most 20 MiB more | %s |\n", ownMemory, peerMemory, verdict(ownMemory <= peerMemory+20))
+	fmt.Printf("| idle memory | %d MiB; built-in %d MiB | at most 20 MiB more | %s |\n",
+		ownMemory, peerMemory, verdict(ownMemory <= peerMemory+20))
 }
 
 // outage overfills the memory buffer. The policy is drop, so that Fluent Bit holds no chunks of its own.
-func (b *bench) outage() {
+func (s *saturationSuite) outage() {
 	const bufferSize, allowance = 64, 48
 	peak := func(output contender) int64 {
 		var t rig.Script
@@ -88,10 +100,11 @@ func (b *bench) outage() {
 		return host.Memory("VmHWM") / mebibyte
 	}
 	if kubernetesInput.sends == nil {
-		kubernetesInput.prepare(b.seed)
+		kubernetesInput.prepare(s.seed)
 	}
 	added := peak(ours(rig.Keys{"buffer_policy": "drop"})) - peak(null())
-	fmt.Printf("| memory in an outage, above `null` | %d MiB | `buffer_size` (%d MiB) plus %d MiB | %s |\n", added, bufferSize, allowance, verdict(added <= bufferSize+allowance))
+	fmt.Printf("| memory in an outage, above `null` | %d MiB | `buffer_size` (%d MiB) plus %d MiB | %s |\n",
+		added, bufferSize, allowance, verdict(added <= bufferSize+allowance))
 }
 
 // floor returns the CPU time per byte, in nanoseconds, to copy bytes once and write them to a loopback socket.

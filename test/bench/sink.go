@@ -19,16 +19,16 @@ import (
 
 // network is what lies between an output and its broker.
 type network struct {
-	secure     bool // SASL_SSL
+	secure     bool // The broker asks for SASL_SSL.
 	roundTrip  time.Duration
-	partitions int32 // of the topic "logs"; 12 if zero
-	keeps      bool  // the broker keeps its batches, for eachRecord
+	partitions int32 // The topic "logs" has this many, or 12 if this is zero.
+	keeps      bool  // The broker keeps its batches, for eachRecord.
 }
 
 // sink is an embedded broker that counts what it is sent, and acknowledges it.
 type sink struct {
 	address                  string
-	ca                       string // a path, if it is secure
+	ca                       string // This is the path of its authority's certificate, if it is secure.
 	requests, records, bytes atomic.Int64
 
 	keeps bool
@@ -57,7 +57,8 @@ func startSink(t rig.T, n network) *sink {
 	if n.secure {
 		ca := rig.NewAuthority(t, "bench")
 		s.ca = rig.WriteFile(t, t.TempDir(), "ca.pem", ca.CertPEM)
-		options = append(options, kfake.TLS(ca.Issue(t, "127.0.0.1", time.Hour).TLS()), kfake.EnableSASL(), kfake.Superuser("SCRAM-SHA-512", user, password))
+		options = append(options, kfake.TLS(ca.Issue(t, "127.0.0.1", time.Hour).TLS()), kfake.EnableSASL(),
+			kfake.Superuser("SCRAM-SHA-512", user, password))
 	}
 	var cluster *kfake.Cluster
 	if n.roundTrip > 0 {
@@ -65,8 +66,9 @@ func startSink(t rig.T, n network) *sink {
 		proxied.Proxies[0].Delay.Store(int64(n.roundTrip / 2))
 		cluster = proxied.Fake
 	} else {
+		onLoopback := func(network, _ string) (net.Listener, error) { return net.Listen(network, "127.0.0.1:0") }
 		var err error
-		cluster, err = kfake.NewCluster(append(options, kfake.ListenFn(func(network, _ string) (net.Listener, error) { return net.Listen(network, "127.0.0.1:0") }))...)
+		cluster, err = kfake.NewCluster(append(options, kfake.ListenFn(onLoopback))...)
 		rig.Check(t, err)
 		t.Cleanup(cluster.Close)
 	}
