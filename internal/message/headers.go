@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// The headers that the plugin itself sets.
+// The plugin itself sets these headers.
 const (
 	HeaderSplitID          = "split.id"
 	HeaderSplitIndex       = "split.index"

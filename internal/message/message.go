@@ -32,10 +32,10 @@ const AnyPartition = -1
 // Message is one Kafka record. Its slices usually point into a Set.
 type Message struct {
 	Value     []byte
-	Key       []byte // empty for no key
-	HashKey   []byte // hashed in place of Key, if not empty
+	Key       []byte // This is empty if there is no key.
+	HashKey   []byte // This is hashed in place of Key, unless it is empty.
 	Headers   Headers
-	Time      int64 // milliseconds since 1970; 0 for the time of sending
+	Time      int64 // This is in milliseconds since 1970, or 0 for the time of sending.
 	Partition int32
 	Flags     Flags
 }
@@ -58,7 +58,7 @@ func Recycle(sets []Set) {
 	}
 }
 
-// The optional parts that follow the value, in this order.
+// These optional parts follow the value, in this order.
 const (
 	hasKey = 1 << iota
 	hasHashKey
@@ -146,12 +146,14 @@ func LikenessOf(encoded []byte) Likeness {
 	return Likeness{encoded[0], encoded[1], trailer}
 }
 
-// Cut returns the value of the first message in data and what follows that message, if there is one and it has this likeness.
+// Cut returns the value of the first message in data and what follows that message, if there is one and it has
+// this likeness.
 func (l *Likeness) Cut(data []byte) (value, rest []byte, ok bool) {
 	if len(data) < prefixSize || data[0] != l.parts || data[1] != l.flags {
 		return nil, nil, false
 	}
-	if value, rest = cutSized(data[2:]); l.parts == 0 {
+	value, rest = cutSized(data[2:])
+	if l.parts == 0 {
 		return value, rest, true
 	}
 	rest, ok = bytes.CutPrefix(rest, l.trailer)

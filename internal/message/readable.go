@@ -67,7 +67,9 @@ var (
 
 // Readable describes m, which was on its way to topic. A dead letter shows the topic first meant for it.
 func (m *Message) Readable(topic string) Readable {
-	r := Readable{Topic: topic, Time: m.Time, Key: m.Key, Value: m.Value, Encoding: encodingNames[m.Flags&(JSON|Msgpack)]}
+	r := Readable{
+		Topic: topic, Time: m.Time, Key: m.Key, Value: m.Value, Encoding: encodingNames[m.Flags&(JSON|Msgpack)],
+	}
 	if m.Partition != AnyPartition {
 		r.Partition = new(m.Partition)
 	}

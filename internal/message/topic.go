@@ -25,7 +25,8 @@ func CheckTopic[T string | []byte](name T) error {
 	return nil
 }
 
-var errUnusableTopic = errors.New(`a topic name has 1 to 249 printable ASCII characters, with no space and none of *?[\{}`)
+var errUnusableTopic = errors.New(
+	`a topic name has 1 to 249 printable ASCII characters, with no space and none of *?[\{}`)
 
 // CheckForeignTopic is CheckTopic for the other services that speak Kafka's protocol, whose names may be paths or URLs.
 func CheckForeignTopic(name string) error {
