@@ -124,11 +124,15 @@ func TestTheHMACKeyFileIsReadAgain(t *testing.T) {
 	equal(t, send(), first)
 
 	rig.Check(t, os.Remove(file))
-	rig.Eventually(t, "a warning", func() bool {
+	rig.WaitFor(t, "a warning that the key file cannot be read", func() (string, bool) {
 		equal(t, send(), first)
-		return o.logged("redact_hmac_key_file: cannot read")
+		log := o.logText()
+		return log, strings.Contains(log, "redact_hmac_key_file: cannot read")
 	})
 	rig.WriteFile(t, dir, "key", "second")
-	rig.Eventually(t, "the new key's digest", func() bool { return send() == second })
+	rig.WaitFor(t, "the new key's digest, "+second, func() (string, bool) {
+		value := send()
+		return value, value == second
+	})
 	equal(t, o.count(stats.Redactions, "", "email"), o.Status().Total(stats.Accepted))
 }

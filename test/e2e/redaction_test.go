@@ -15,7 +15,10 @@ func TestRedactionUnderFluentBit(t *testing.T) {
 	})}}).Ready()
 	host.Send("tag", rig.Chunk(`{"log":"password=x&to=a@example.com ssn 078-05-1120"}`))
 	equal(t, string(f.Read(t, f.topic, 1)[0].Value), "password=[REDACTED]&to=[REDACTED] ssn [REDACTED]")
-	rig.Eventually(t, "the counter", func() bool { return metric(host.Metrics(), "redactions_total") == 3 })
+	rig.WaitFor(t, "redactions_total to be 3", func() (int, bool) {
+		count := metric(host.Metrics(), "redactions_total")
+		return count, count == 3
+	})
 	contains(t, host.Metrics(), `rule="key"`, `rule="email"`, `rule="regex"`)
 	stop(t, host)
 }
