@@ -41,6 +41,7 @@ func BenchmarkFormat(b *testing.B) {
 		{"raw", workload.Kubernetes, keys{"format": "raw"}}, {"gelf", workload.Kubernetes, keys{"format": "gelf"}},
 		{"awkward", workload.AwkwardText(300), nil}, {"wide", workload.ManyKeys(500), nil},
 		{"long", workload.LongLine(10_000), nil},
+		{"redacted", workload.WithRareSecrets(workload.Kubernetes), workload.Redacting},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			// A chunk is at most about 2 MB.
