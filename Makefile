@@ -17,9 +17,9 @@ bin/fluent-bit-kafka: $(SOURCES)
 	CGO_ENABLED=0 $(GO_BUILD) -o $@ ./cmd/fluent-bit-kafka
 	@touch $@
 
-bin/test-host: test/testhost/host.c $(wildcard test/testhost/*.h)
+bin/test-host: $(wildcard test/testhost/*.[ch])
 	@mkdir -p bin
-	$(CC) -O1 -Wall -Werror -rdynamic -o $@ $< -ldl -lpthread
+	$(CC) -O1 -D_GNU_SOURCE -Wall -Werror -rdynamic -o $@ $(filter %.c,$^) -ldl -lpthread
 
 bin/apache-kafka: test/apache-kafka/pom.xml
 	rm -rf $@

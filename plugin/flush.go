@@ -1,117 +1,103 @@
 package main
 
-// #include "host.h"
-import "C"
-
 import (
-	"runtime/cgo"
-	"unsafe"
-
-	flb "github.com/fluent/fluent-bit-go/output"
-
 	"kafka_go/internal/pipeline"
+	"kafka_go/plugin/host"
 )
 
-// kafkaGoFlush begins a group of flushes, which may be for several outputs. It sets each one's result
-// to its verdict, or else to FLUSH_PENDING, and then wakes it later.
-//
-//export kafkaGoFlush
-func kafkaGoFlush(first *C.struct_flush) {
-	for first != nil {
-		context := first.context
-		var group []*C.struct_flush
-		var nextOutputs *C.struct_flush
-		for f := first; f != nil; f = f.next {
-			if f.context == context && !f.begun {
-				f.begun = true
-				group = append(group, f)
-			} else if nextOutputs == nil && !f.begun {
-				nextOutputs = f
-			}
-		}
-		if o := running.find(uintptr(context)); o != nil {
-			o.flush(group)
-		}
-		first = nextOutputs
-	}
-}
-
-// flush leaves a result as it finds it, at FLB_RETRY, wherever nothing says that the records are safe.
-func (o *output) flush(group []*C.struct_flush) {
+// flush begins a group. A call that it leaves unanswered, as after a panic, is retried.
+func (o *output) flush(calls []host.Flush) {
 	defer o.log.Recover(nil)
-	if C.host_has_stopped(o.host) {
+	if host.EngineHasStopped() {
 		o.pipeline.BeginShutdown()
 	}
-	chunks, ok := o.chunksOf(group)
-	if !ok {
-		return
+	chunks := make([]pipeline.Chunk, len(calls))
+	for i, call := range calls {
+		data, ok := call.Data()
+		if !ok {
+			o.log.Warnf("Fluent Bit unmapped a chunk during its flush, and is asked to retry. 3.0.2 and later do not")
+			return
+		}
+		chunks[i] = pipeline.Chunk{Tag: call.Tag(), Data: data}
 	}
 	flushes := o.pipeline.BeginGroup(chunks)
 	maySleep := o.pipeline.HasSlack()
-	for i, f := range group {
+	for i, call := range calls {
 		flush := &flushes[i]
 		if flush.Waits() {
 			o.recommendWorkers()
 		}
-		if flush.Waits() && maySleep && f.sleeper != nil {
-			sleeper := f.sleeper
-			f.result = C.FLUSH_PENDING
-			flush.Notify(func(safe bool) { wake(sleeper, waitingFlush{o, flush}, safe) })
+		if flush.Waits() && maySleep && call.CanSleep() {
+			o.sleep(call, flush)
 		} else {
-			f.result = returnCode(flush.Verdict())
+			call.Answer(o.result(flush))
 		}
 	}
 }
 
-func (o *output) chunksOf(group []*C.struct_flush) (chunks []pipeline.Chunk, ok bool) {
-	chunks = make([]pipeline.Chunk, len(group))
-	for i, f := range group {
-		data := unsafe.Slice((*byte)(f.data), f.size)
-		if registered().hostVersion.unmapsChunksInUse() {
-			data, ok = copyChunk(data)
-			if !ok {
-				o.log.Warnf("Fluent Bit unmapped a chunk during its flush, and is asked to retry. 3.0.2 and later do not")
-				return nil, false
+// result waits for the flush's verdict.
+func (o *output) result(flush *pipeline.Flush) (result host.Result) {
+	defer o.log.Recover(func() { result = host.Retry })
+	switch flush.Verdict() {
+	case pipeline.Safe:
+		return host.OK
+	case pipeline.Failed:
+		return host.Error
+	default:
+		return host.Retry
+	}
+}
+
+// sleep lets the call's thread go on until Kafka has answered for the flush.
+func (o *output) sleep(call host.Flush, flush *pipeline.Flush) {
+	o.sleepers.add(flush, call)
+	call.Sleep()
+	// A flush that nothing wakes would keep its worker from ever stopping.
+	defer o.log.Recover(func() { o.sleepers.wake(flush, wakeToRetry) })
+	flush.Notify(func(safe bool) {
+		o.sleepers.wake(flush, func(call host.Flush) {
+			if safe {
+				call.Wake(host.OK)
+			} else {
+				// The verdict needs the buffer, whose lock is held here.
+				call.WakeAndAsk(func() host.Result { return o.result(flush) })
 			}
-		}
-		chunks[i] = pipeline.Chunk{Tag: C.GoString(f.tag), Data: data}
+		})
+	})
+}
+
+func wakeToRetry(call host.Flush) { call.Wake(host.Retry) }
+
+// abandonFlushes ends the flushes that the engine's thread still had when Grace ended. Their records stay queued, and
+// each leaves a ticket, so that a chunk that Fluent Bit offers again after a reload is not queued twice.
+func (o *output) abandonFlushes() {
+	defer o.log.Recover(nil)
+	host.BeginOpenGroup()
+	for _, flush := range o.sleepers.all() {
+		o.sleepers.wake(flush, func(call host.Flush) {
+			call.WakeAndAsk(func() host.Result {
+				defer o.log.Recover(nil)
+				flush.Abandon()
+				return host.Retry
+			})
+		})
 	}
-	return chunks, true
+	host.AbandonWokenFlushes()
 }
 
-// waitingFlush is a flush whose coroutine has been woken without a verdict.
-type waitingFlush struct {
-	output *output
-	flush  *pipeline.Flush
-}
-
-// wake spares a chunk that is safe a second call into Go, which is dear from a coroutine's stack.
-func wake(sleeper *C.struct_sleeper, waiting waitingFlush, safe bool) {
-	if safe {
-		C.sleeper_wake(sleeper, C.FLUSH_SAFE)
-		return
-	}
-	handle := cgo.NewHandle(waiting)
-	if !C.sleeper_wake(sleeper, C.uintptr_t(handle)) {
-		handle.Delete()
+// rememberSafe leaves a ticket for a chunk that is safe, but that Fluent Bit may offer again after a reload.
+func (o *output) rememberSafe(call host.Flush) {
+	defer o.log.Recover(nil)
+	if data, ok := call.Data(); ok {
+		o.pipeline.RememberSafe(pipeline.Chunk{Tag: call.Tag(), Data: data})
 	}
 }
 
-// abandonSleepers lets go of the flushes that are asleep on the engine's thread, whose event loop has ended.
-func abandonSleepers() {
-	for handle := C.sleep_abandon(); handle != 0; handle = C.sleep_abandon() {
-		cgo.Handle(handle).Delete()
+func (o *output) recommendWorkers() {
+	if host.OnEngineThread() {
+		o.recommended.Do(func() {
+			o.log.Warnf("flushes wait for Kafka on Fluent Bit's main thread, where they can hold up every input and " +
+				"output; set workers 1 on this output")
+		})
 	}
-}
-
-//export kafkaGoVerdict
-func kafkaGoVerdict(handle C.uintptr_t) (result C.int) {
-	waiting, _ := cgo.Handle(handle).Value().(waitingFlush)
-	cgo.Handle(handle).Delete()
-	defer waiting.output.log.Recover(func() { result = flb.FLB_RETRY })
-	return returnCode(waiting.flush.Verdict())
-}
-
-func returnCode(verdict pipeline.Verdict) C.int {
-	return [...]C.int{pipeline.Safe: flb.FLB_OK, pipeline.Retry: flb.FLB_RETRY, pipeline.Failed: flb.FLB_ERROR}[verdict]
 }

@@ -8,7 +8,7 @@ import (
 	"kafka_go/internal/stats"
 )
 
-// Where the host cannot export a histogram, these counters stand in for it. Prometheus gets the same series either way.
+// Where the host cannot export a histogram, these counters stand in for it. Prometheus gets the same series.
 var (
 	latencyBucket = latencyCounter("_bucket", "le")
 	latencySum    = latencyCounter("_sum")

@@ -4,19 +4,21 @@ import (
 	"maps"
 	"slices"
 	"sync"
+
+	"kafka_go/plugin/host"
 )
 
 // running maps the context that the host holds to its output. fluent-bit-go's own
 // contexts are never freed, so each reload would leak a pipeline.
-var running = registry{outputs: map[uintptr]*output{}}
+var running = registry{outputs: map[host.Context]*output{}}
 
 type registry struct {
 	mu      sync.Mutex
-	outputs map[uintptr]*output
-	last    uintptr
+	outputs map[host.Context]*output
+	last    host.Context
 }
 
-func (r *registry) add(o *output) (context uintptr) {
+func (r *registry) add(o *output) (context host.Context) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.last++
@@ -27,11 +29,11 @@ func (r *registry) add(o *output) (context uintptr) {
 func (r *registry) remove(o *output) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	maps.DeleteFunc(r.outputs, func(_ uintptr, other *output) bool { return other == o })
+	maps.DeleteFunc(r.outputs, func(_ host.Context, other *output) bool { return other == o })
 }
 
 // find returns the output with this context. The calls that have no context pass 0, and get the sole output.
-func (r *registry) find(context uintptr) *output {
+func (r *registry) find(context host.Context) *output {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if context == 0 && len(r.outputs) == 1 {

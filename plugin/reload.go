@@ -6,6 +6,7 @@ import (
 
 	"kafka_go/internal/logs"
 	"kafka_go/internal/pipeline"
+	"kafka_go/plugin/host"
 )
 
 // A hot reload calls the plugin in this order:
@@ -16,23 +17,42 @@ import (
 //
 // Fluent Bit passes a flag to FLBPluginOutputPreExit that should tell a reload from a shutdown, but it stays set after
 // a reload is abandoned. So the registrations are followed instead.
+//
+// A new configuration without a kafka_go output makes no call at step 3, and so looks like one that is slow to start.
+// The old queues are therefore kept until an output starts, the next reload begins or the process ends.
 
-// successorWait is how long a new configuration has to start its first output. One without a kafka_go output makes no
-// call at all, and only time tells it from one that is slow to start.
-const successorWait = time.Minute
+// successorWarningDelay is how long records wait for a new output before the log says so.
+const successorWarningDelay = time.Minute
 
-var reloads = reloadTracker{unstarted: map[uintptr]bool{}}
+var reloads = newReloadTracker(handOver)
+
+func handOver(suspended []*pipeline.Pipeline, log *logs.Logger) {
+	var started []*pipeline.Pipeline
+	for _, o := range running.all() {
+		started = append(started, o.pipeline)
+	}
+	pipeline.HandOver(suspended, started)
+	log.Debugf("the reload has finished; outputs running: %d", len(started))
+}
 
 // reloadTracker works out from the host's calls where a hot reload begins and ends.
 type reloadTracker struct {
+	// onFinish is called once for each reload that suspended an output, when no more will start in its place.
+	onFinish func(suspended []*pipeline.Pipeline, log *logs.Logger)
+
 	mu         sync.Mutex
-	registered int              // counts the definitions that the host holds
-	unstarted  map[uintptr]bool // holds those of them that were registered after the last Init
-	log        *logs.Logger     // belongs to an output that the reload stopped, and is nil outside a reload
-	timer      *time.Timer      // runs from the last old output's exit to the first new one's Init
+	registered int                      // It counts the definitions that the host holds.
+	unstarted  map[host.Definition]bool // It holds those of them that were registered after the last Init.
+	suspended  []*pipeline.Pipeline
+	log        *logs.Logger // It belongs to the output that was suspended last.
+	warnings   []*time.Timer
 }
 
-func (r *reloadTracker) register(definition uintptr) {
+func newReloadTracker(onFinish func([]*pipeline.Pipeline, *logs.Logger)) *reloadTracker {
+	return &reloadTracker{onFinish: onFinish, unstarted: map[host.Definition]bool{}}
+}
+
+func (r *reloadTracker) register(definition host.Definition) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.finish() // The reload before this one may have started no output.
@@ -40,7 +60,7 @@ func (r *reloadTracker) register(definition uintptr) {
 	r.unstarted[definition] = true
 }
 
-func (r *reloadTracker) unregister(definition uintptr) {
+func (r *reloadTracker) unregister(definition host.Definition) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.registered--
@@ -57,31 +77,24 @@ func (r *reloadTracker) isReloading() bool {
 	return len(r.unstarted) > 0
 }
 
-// outputStopped notes that a reload has stopped an output, which logs to log.
-func (r *reloadTracker) outputStopped(log *logs.Logger) {
+// outputSuspended keeps the pipeline of an output that a reload has stopped, until it is known what succeeds it.
+func (r *reloadTracker) outputSuspended(p *pipeline.Pipeline, recordsInMemory int, log *logs.Logger) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.log = log
-	r.stopTimer()
-	if len(running.all()) > 0 {
+	r.suspended, r.log = append(r.suspended, p), log
+	if recordsInMemory == 0 {
 		return
 	}
-	var timer *time.Timer
-	timer = time.AfterFunc(successorWait, func() {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		if r.timer == timer { // It may have been stopped while this waited for the lock.
-			r.finish()
-		}
-	})
-	r.timer = timer
+	r.warnings = append(r.warnings, time.AfterFunc(successorWarningDelay, func() {
+		log.Warnf("%d records from before the reload are waiting for the new configuration to start an output. "+
+			"If it has none, they are never delivered", recordsInMemory)
+	}))
 }
 
 func (r *reloadTracker) outputStarting() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	clear(r.unstarted)
-	r.stopTimer()
 }
 
 func (r *reloadTracker) allOutputsStarted() {
@@ -90,52 +103,15 @@ func (r *reloadTracker) allOutputsStarted() {
 	r.finish()
 }
 
-func (r *reloadTracker) stopTimer() {
-	if r.timer != nil {
-		r.timer.Stop()
-		r.timer = nil
-	}
-}
-
 func (r *reloadTracker) finish() {
-	if r.log == nil {
+	if len(r.suspended) == 0 {
 		return
 	}
-	log := r.log
-	r.log = nil
-	r.stopTimer()
-	defer log.Recover(nil)
-	reloadFinished(log)
-}
-
-// reloadFinished is called once for each reload that stopped an output, when no more outputs will start in its place.
-// No output starts while it runs. The logger is that of the last output that was stopped.
-func reloadFinished(log *logs.Logger) {
-	var started []*pipeline.Pipeline
-	for _, o := range running.all() {
-		started = append(started, o.pipeline)
+	for _, warning := range r.warnings {
+		warning.Stop()
 	}
-	pipeline.HandOver(suspended.takeAll(), started)
-	log.Debugf("the reload has finished; outputs running: %d", len(started))
-}
-
-// suspended holds the pipelines that a reload has stopped, until it is known what succeeds them.
-var suspended pipelineList
-
-type pipelineList struct {
-	mu        sync.Mutex
-	pipelines []*pipeline.Pipeline
-}
-
-func (l *pipelineList) add(p *pipeline.Pipeline) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.pipelines = append(l.pipelines, p)
-}
-
-func (l *pipelineList) takeAll() (all []*pipeline.Pipeline) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	all, l.pipelines = l.pipelines, nil
-	return all
+	suspended, log := r.suspended, r.log
+	r.suspended, r.log, r.warnings = nil, nil, nil
+	defer log.Recover(nil)
+	r.onFinish(suspended, log)
 }

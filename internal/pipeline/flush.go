@@ -67,6 +67,23 @@ func (f *Flush) Verdict() Verdict {
 	}
 }
 
+// Abandon takes the place of Verdict for a flush that Waits, once Fluent Bit has stopped listening. If the chunk is
+// offered again after a reload, its records are not queued twice.
+func (f *Flush) Abandon() {
+	f.ticket.receipt.Unwatch()
+	if f.ticket.entered {
+		f.pipeline.tickets.leave(f.identify(), f.ticket)
+	}
+}
+
+// RememberSafe is for a chunk whose Safe verdict came after Fluent Bit had stopped listening. If it is offered again
+// after a reload, it is safe at once.
+func (p *Pipeline) RememberSafe(chunk Chunk) {
+	if p.settings.Enabled {
+		p.tickets.leave(identify(chunk.Tag, chunk.Data), ticket{entered: true})
+	}
+}
+
 func (f *Flush) await() buffer.Outcome {
 	switch {
 	case f.turnedAway:
@@ -86,7 +103,8 @@ func (f *Flush) await() buffer.Outcome {
 	return *f.outcome
 }
 
-// So many queued bytes, or waiting flushes, keep the writer busy. More would only cost memory: each flush has a stack in the host.
+// So many queued bytes, or waiting flushes, keep the writer busy. More would only cost memory, since each flush has a
+// stack in the host.
 const overlapBytes, overlapFlushes = 6 << 20, 512
 
 // HasSlack reports whether it would help to begin another flush while one waits.

@@ -10,11 +10,12 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-enum { HOST_ERROR = 0, HOST_OK = 1, HOST_RETRY = 2, FLUSH_PENDING = -1 };
+// Points a function pointer at the host's function of this name, and reports whether there is one.
+#define FIND(function, name) (((function) = dlsym(RTLD_DEFAULT, name)) != NULL)
 
-// A sleeping flush is woken with this, or else with a handle for kafkaGoVerdict. No handle is 0.
-enum { FLUSH_SAFE = 0 };
+enum { HOST_ERROR = 0, HOST_OK = 1, HOST_RETRY = 2 };
 
+// struct flb_api.
 struct host_api {
     const char *(*output_get_property)(const char *key, void *instance);
     void *input_get_property;
@@ -33,12 +34,21 @@ struct host_init {
     struct { uintptr_t remote_context; } *context;
 };
 
-// What outlives Init.
+// The part of Init's argument that stays valid until the output exits.
 struct host_output {
     struct host_api *api;
     void *instance;
-    void *log_worker;
-    const int *running; // It is null if the host's state cannot be read.
+    void *log_worker; // It is null if Go's threads cannot reach Log_File.
+};
+
+// struct mk_event.
+struct event {
+    int fd, type;
+    uint32_t mask;
+    uint8_t status;
+    void *data;
+    int (*handler)(void *event);
+    void *host_private[8];
 };
 
 // One call of FLBPluginFlushCtx.
@@ -47,30 +57,48 @@ struct flush {
     void *data;
     size_t size;
     char *tag;
-    struct sleeper *sleeper; // It is null if the flush cannot sleep.
-    struct flush *next;      // It is the next in the same group.
-    bool begun;
+    struct flush *next_in_group;
+
     int result;
+    uintptr_t result_handle; // If it is not 0, kafkaGoResult turns it into the result.
+    bool woken_by_go;        // Go has no result yet. It will set one from any thread, and then call sleep_wake.
+
+    // These belong to sleep.c.
+    struct wake_queue *wake_queue; // It is null if the flush cannot sleep.
+    struct flush *next_woken;
+    void *coroutine;
+    struct contexts *contexts;
+    bool resumed;
 };
 
-// host.c
+// version.c
 int host_version(void);
+
+// register.c
 void host_register(void *definition, char *name, char *description);
 void *host_key_list_new(size_t count);
 void host_key_list_set(void *list, size_t index, char *name, char *description);
 void host_register_keys(void *definition, void *list);
+
+// instance.c
 struct host_output host_output_of(struct host_init *init);
 const char *host_output_name(struct host_output output);
-bool host_set_property(void *instance, const char *key, const char *value);
+bool host_can_set_properties(void);
+bool host_set_property(struct host_output output, const char *key, const char *value);
 bool host_lift_retry_limit(struct host_output output);
 bool host_logs_at(struct host_output output, int level);
 void host_log(struct host_output output, int level, const char *text);
-uintptr_t host_thread(void);
+
+// engine.c
+void *engine_config(struct host_output output);
+void engine_note_thread(void);
+bool engine_is_this_thread(void);
+bool engine_watch(struct host_output output);
+bool engine_has_stopped(void);
 
 // workers.c
+bool workers_find_functions(void);
 int workers_hold_back(struct host_output output);
-const int *host_running_flag(struct host_output output);
-bool host_has_stopped(struct host_output output);
 void workers_start(struct host_output output, int count);
 
 // signals.c
@@ -78,17 +106,33 @@ void signals_save(void);
 void signals_restore(void);
 
 // metrics.c
+bool metrics_find_functions(void);
 void *metrics_context(struct host_output output);
 void *metrics_family(void *context, bool gauge, char *name, char *help, int count, char **labels);
 void metrics_set(void *family, bool gauge, uint64_t now, double value, int count, char **labels);
 void *metrics_histogram(void *context, char *name, char *help, double *bounds, size_t count, char **label);
 void metrics_set_histogram(void *family, uint64_t now, uint64_t *buckets, double sum, uint64_t count, char **label);
 
+// events.c
+bool events_find_functions(void);
+bool event_add(struct event *event, int fd, int (*handler)(void *event));
+void event_remove(struct event *event);
+
 // sleep.c
-void sleep_prepare(bool may_gather);
-struct sleeper *sleeper_new(struct flush flush);
-int sleeper_flush(struct sleeper *sleeper);
-bool sleeper_wake(struct sleeper *sleeper, uintptr_t news);
-uintptr_t sleep_abandon(void);
+bool sleep_enable(void);
+bool sleep_prepare(struct flush *flush);
+void sleep_cancel(struct flush *flush);
+void sleep_until_woken(struct flush *flush);
+void sleep_wake(struct flush *flush);
+struct flush *sleep_take_woken(void);
+
+// group.c
+void group_enable(void);
+bool group_join(struct flush *flush);
+void group_begin(void);
+
+// flush.c
+int flush_chunk(uintptr_t context, void *data, size_t size, char *tag);
+void flush_abandon_woken(void);
 
 #endif

@@ -1,4 +1,4 @@
-package main
+package host
 
 // #include "host.h"
 import "C"
@@ -14,8 +14,10 @@ import (
 	"kafka_go/internal/logs"
 )
 
-// hostLog is where every output's logger prints. It lets a logger outlive its output, as one must across a reload.
-var hostLog logDestination
+// Log prints a line in Fluent Bit's log. It needs no instance, so a logger can outlive its output across a reload.
+func Log(level logs.Level, line string) { sharedLog.print(level, line) }
+
+var sharedLog logDestination
 
 // logDestination prints through any instance that the host has not yet freed, since they all share one log.
 type logDestination struct {

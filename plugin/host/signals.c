@@ -66,7 +66,7 @@ static int redirect_slots(struct dl_phdr_info *object, size_t size, void *origin
             }
         }
     }
-    return 1; // only the first object, the executable
+    return 1; // This stops the search after the first object, which is the executable.
 }
 
 static void move_handlers_to_signal_stack(void) {

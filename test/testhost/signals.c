@@ -1,12 +1,7 @@
 // Signal handling like Fluent Bit's, whose handler installs every handler again.
-#pragma once
 #include <signal.h>
-#include <stdbool.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
-static void install_handlers(void);
+#include "host.h"
 
 static void abort_on_fault(int number) { abort(); }
 
@@ -27,11 +22,16 @@ static void say(const char *line) {
 // It looks before it returns, since another thread could take a signal at this very moment.
 static void on_continue(int number) {
     say(handlers_suit_go() ? "[ host] SIGCONT found safe handlers\n" : "[ host] SIGCONT found unsafe handlers\n");
-    install_handlers();
+    signals_install();
     say(handlers_suit_go() ? "[ host] SIGCONT left safe handlers\n" : "[ host] SIGCONT left unsafe handlers\n");
 }
 
-static void install_handlers(void) {
+void signals_install(void) {
     signal(SIGCONT, on_continue);
     signal(SIGSEGV, abort_on_fault);
+}
+
+// No Fluent Bit does this, but the plugin has a fallback for one that would.
+void signals_replace_fault_handler(void) {
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = abort_on_fault}, NULL);
 }

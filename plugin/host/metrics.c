@@ -4,26 +4,25 @@
 
 #include "host.h"
 
+// These two hold the function for counters, and then that for gauges.
 static void *(*create[2])(void *context, char *ns, char *subsystem, char *name, char *help, int count, char **labels);
 static int (*set[2])(void *family, uint64_t now, double value, int count, char **labels);
 static void *(*create_buckets)(double *bounds, size_t count);
-static void *(*create_histogram)(void *context, char *ns, char *subsystem, char *name, char *help, void *buckets, int count, char **labels);
-static int (*set_histogram)(void *family, uint64_t now, uint64_t *buckets, double sum, uint64_t total, int count, char **labels);
+static void *(*create_histogram)(void *context, char *ns, char *subsystem, char *name, char *help, void *buckets,
+                                 int count, char **labels);
+static int (*set_histogram)(void *family, uint64_t now, uint64_t *buckets, double sum, uint64_t total,
+                            int count, char **labels);
 
-#define FIND(function, name) ((function) != NULL || ((function) = dlsym(RTLD_DEFAULT, name)) != NULL)
-
-// Returns null on a host without metrics.
-void *metrics_context(struct host_output output) {
-    bool found = FIND(create[0], "cmt_counter_create") && FIND(set[0], "cmt_counter_set") &&
-                 FIND(create[1], "cmt_gauge_create") && FIND(set[1], "cmt_gauge_set") &&
-                 FIND(create_buckets, "cmt_histogram_buckets_create_size") &&
-                 FIND(create_histogram, "cmt_histogram_create") && FIND(set_histogram, "cmt_histogram_set_default");
-    // A host built without metrics leaves this entry of the API table uninitialised.
-    if (!found || dlsym(RTLD_DEFAULT, "flb_output_get_cmt_instance") == NULL) {
-        return NULL;
-    }
-    return output.api->output_get_cmt_instance(output.instance);
+bool metrics_find_functions(void) {
+    // A host built without metrics lacks the last of these, and leaves its entry in the API table uninitialised.
+    return FIND(create[0], "cmt_counter_create") && FIND(set[0], "cmt_counter_set") &&
+           FIND(create[1], "cmt_gauge_create") && FIND(set[1], "cmt_gauge_set") &&
+           FIND(create_buckets, "cmt_histogram_buckets_create_size") &&
+           FIND(create_histogram, "cmt_histogram_create") && FIND(set_histogram, "cmt_histogram_set_default") &&
+           dlsym(RTLD_DEFAULT, "flb_output_get_cmt_instance") != NULL;
 }
+
+void *metrics_context(struct host_output output) { return output.api->output_get_cmt_instance(output.instance); }
 
 void *metrics_family(void *context, bool gauge, char *name, char *help, int count, char **labels) {
     return create[gauge](context, "fluentbit", "kafka_go", name, help, count, labels);

@@ -1,4 +1,4 @@
-// The entry points that must run some C before or between their calls into Go (main.go).
+// The entry points that must run some C before or between their calls into Go (host.go).
 #include <unistd.h>
 
 #include "_cgo_export.h"
@@ -15,17 +15,12 @@ int FLBPluginInit(struct host_init *init) {
                  "Set Daemon Off, and let systemd or the container run it in the foreground");
         return HOST_ERROR;
     }
+    engine_note_thread();
     return kafkaGoInit(init);
 }
 
 int FLBPluginFlushCtx(uintptr_t context, void *data, size_t size, char *tag) {
-    struct flush flush = {.context = context, .data = data, .size = size, .tag = tag, .result = HOST_RETRY};
-    struct sleeper *sleeper = sleeper_new(flush);
-    if (sleeper != NULL) {
-        return sleeper_flush(sleeper);
-    }
-    kafkaGoFlush(&flush);
-    return flush.result;
+    return flush_chunk(context, data, size, tag);
 }
 
 int FLBPluginFlush(void *data, size_t size, char *tag) { return FLBPluginFlushCtx(0, data, size, tag); }
