@@ -13,18 +13,33 @@ import (
 	"kafka_go/test/rig"
 )
 
-// underEachHostPosing is underEachHost with the test host posing as a current Fluent Bit.
-func underEachHostPosing(t *testing.T, test func(t *testing.T, start starter)) {
+type setupStarter func(t *testing.T, setup rig.Setup) *rig.Host
+
+// underEachHostWithSetup is underEachHost for a test that also chooses the flush interval, Grace or storage.
+func underEachHostWithSetup(t *testing.T, test func(t *testing.T, start setupStarter)) {
 	t.Parallel()
 	t.Run("test host", func(t *testing.T) {
-		test(t, func(t *testing.T, outputs ...keys) *rig.Host { return rig.StartTestHostAs(t, "5.1.1", outputs...) })
+		test(t, func(t *testing.T, setup rig.Setup) *rig.Host {
+			return rig.StartTestHostAs(t, rig.LatestVersion, setup)
+		})
 	})
 	t.Run("fluent-bit", func(t *testing.T) {
 		needFluentBit(t)
-		test(t, func(t *testing.T, outputs ...keys) *rig.Host {
-			return rig.StartFluentBit(t, rig.Setup{Service: keys{"grace": "1"}, Outputs: outputs})
-		})
+		test(t, func(t *testing.T, setup rig.Setup) *rig.Host { return rig.StartFluentBit(t, setup) })
 	})
+}
+
+// startAs runs the test host with one output, posing as a version of Fluent Bit.
+func startAs(t *testing.T, version string, output keys) *rig.Host {
+	return rig.StartTestHostAs(t, version, rig.Setup{Outputs: []keys{output}})
+}
+
+// silentBroker returns an address that takes connections and never answers. One that refused would end a flush at once.
+func silentBroker(t *testing.T) string {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	rig.Check(t, err)
+	t.Cleanup(func() { _ = listener.Close() })
+	return listener.Addr().String()
 }
 
 func needOldFluentBit(t *testing.T) (binary string) {
@@ -91,7 +106,7 @@ func lastSample(page, name, label string) string {
 	return matches[len(matches)-1][1]
 }
 
-func checkLatencySeries(t *testing.T, host *rig.Host, page func() string) {
+func checkLatencySeries(t *testing.T, host *rig.Host) {
 	t.Helper()
 	const records = "100000" // enough for an old host's overrun to leave its heap
 	host.Send("tag", rig.Numbered(0, 100_000))
@@ -99,11 +114,11 @@ func checkLatencySeries(t *testing.T, host *rig.Host, page func() string) {
 		if host.Ended() {
 			t.Fatalf("the host crashed:\n%s", host.Tail())
 		}
-		return lastSample(page(), "delivery_latency_seconds_count", "") == records
+		return lastSample(host.Metrics(), "delivery_latency_seconds_count", "") == records
 	})
-	equal(t, lastSample(page(), "delivery_latency_seconds_bucket", `le="1800.0"`), records)
-	equal(t, lastSample(page(), "delivery_latency_seconds_bucket", `le="+Inf"`), records)
-	if sum := lastSample(page(), "delivery_latency_seconds_sum", ""); sum == "" || sum == "0" {
+	equal(t, lastSample(host.Metrics(), "delivery_latency_seconds_bucket", `le="1800.0"`), records)
+	equal(t, lastSample(host.Metrics(), "delivery_latency_seconds_bucket", `le="+Inf"`), records)
+	if sum := lastSample(host.Metrics(), "delivery_latency_seconds_sum", ""); sum == "" || sum == "0" {
 		t.Errorf("the sum of the latencies is %q, want more than 0", sum)
 	}
 	stop(t, host)
@@ -116,9 +131,9 @@ func TestLatencyHistogramOnEveryVersion(t *testing.T) {
 		"4.0.9": true, "4.0.10": false, "4.2.1": false, "4.2.2": true, "5.2.0": true, "0.0.0": false,
 	} {
 		t.Run(version, func(t *testing.T) {
-			host := rig.StartTestHostAs(t, version, newFixture(t, 1, nil).output(nil)).Ready()
-			checkLatencySeries(t, host, host.Log)
-			equal(t, strings.Contains(host.Log(), "delivery_latency_seconds histogram"), isHistogram)
+			host := startAs(t, version, newFixture(t, 1, nil).output(nil)).Ready()
+			checkLatencySeries(t, host)
+			equal(t, strings.Contains(host.Metrics(), "delivery_latency_seconds histogram"), isHistogram)
 		})
 	}
 	for name, binary := range map[string]string{"fluent-bit": rig.FluentBit(), "older": os.Getenv("FLUENT_BIT_OLD")} {
@@ -128,7 +143,7 @@ func TestLatencyHistogramOnEveryVersion(t *testing.T) {
 			}
 			output := newFixture(t, 1, nil).output(nil)
 			host := rig.StartFluentBit(t, rig.Setup{Binary: binary, Outputs: []keys{output}}).Ready()
-			checkLatencySeries(t, host, host.Metrics)
+			checkLatencySeries(t, host)
 		})
 	}
 }
@@ -140,7 +155,7 @@ func TestChunkUnmappedDuringItsFlush(t *testing.T) {
 			f := newFixture(t, 1, nil)
 			f.Each((*rig.Proxy).Down)
 			output := f.output(keys{"workers": "0", "flush_timeout": "1s", "test_host_unmaps_chunk": moment})
-			host := rig.StartTestHostAs(t, "3.0.1", output).Ready()
+			host := startAs(t, "3.0.1", output).Ready()
 			host.Send("tag", rig.Numbered(0, 100))
 			host.Await("FLB_RETRY", 1)
 			f.Each((*rig.Proxy).Up)
@@ -184,7 +199,7 @@ func TestInternalsAreUsedOnlyOnCheckedVersions(t *testing.T) {
 	} {
 		t.Run(version, func(t *testing.T) {
 			f := newFixture(t, 1, nil)
-			host := rig.StartTestHostAs(t, version, f.output(keys{"workers": "2"})).Ready()
+			host := startAs(t, version, f.output(keys{"workers": "2"})).Ready()
 			host.Send("tag", rig.Numbered(0, 5))
 			equal(t, f.expect(host, 5), rig.Audit{})
 			equal(t, uses{
@@ -196,13 +211,30 @@ func TestInternalsAreUsedOnlyOnCheckedVersions(t *testing.T) {
 	}
 }
 
+func TestAbilitiesAreLoggedAtStart(t *testing.T) {
+	t.Parallel()
+	for version, want := range map[string]string{
+		"5.1.1": "[ info] [output:kafka_go:kafka_go.0] on Fluent Bit 5.1.1 the plugin can overlap flushes, group small " +
+			"chunks, start its own workers, see Grace end, lift Retry_Limit, publish metrics, reject unknown keys, " +
+			"log to Log_File\n",
+		"3.0.1": "; it cannot group small chunks (they cost more CPU, syncs and requests), reject unknown keys",
+		"0.0.0": "[ warn] [output:kafka_go:kafka_go.0] on Fluent Bit of unknown version the plugin can lift Retry_Limit",
+		"6.0.0": "; it cannot overlap flushes (each worker sends one chunk per round trip)",
+	} {
+		t.Run(version, func(t *testing.T) {
+			host := startAs(t, version, outputWithoutBroker(t, nil)).Ready()
+			host.Await("start-up check", 1) // This line comes from one of Go's own threads.
+			stop(t, host)
+			contains(t, host.Log(), want)
+			wantAbsent(t, host.Log(), "would miss Log_File")
+		})
+	}
+}
+
 func TestReloadWithAFlushAsleepLeaksNoDescriptor(t *testing.T) {
-	underEachHostPosing(t, func(t *testing.T, start starter) {
-		silent, err := net.Listen("tcp", "127.0.0.1:0") // A broker that refused would end the sleep at once.
-		rig.Check(t, err)
-		t.Cleanup(func() { _ = silent.Close() })
-		output := keys{"brokers": silent.Addr().String(), "workers": "0", "flush_timeout": "1h"}
-		host := start(t, outputWithoutBroker(t, output)).Ready()
+	underEachHostWithSetup(t, func(t *testing.T, start setupStarter) {
+		output := outputWithoutBroker(t, keys{"brokers": silentBroker(t), "workers": "0", "flush_timeout": "1h"})
+		host := start(t, rig.Setup{Service: keys{"grace": "1"}, Outputs: []keys{output}}).Ready()
 		before := host.DescriptorsOf("eventfd")
 		for i := range 3 {
 			host.Send("tag", rig.Numbered(i, i+1))

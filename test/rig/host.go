@@ -53,42 +53,50 @@ type Host struct {
 	*Process
 	input io.WriteCloser
 
-	// Only for the test host:
-	outputs []Keys
+	setup *Setup
 
-	// Only for Fluent Bit:
-	setup   *Setup
-	monitor string
+	metricsFile string // Only the test host has one.
+	monitor     string // Only Fluent Bit has one.
 }
+
+// LatestVersion is the Fluent Bit that the test host poses as unless it is told another.
+const LatestVersion = "5.1.1"
 
 // StartTestHost runs the stand-in for Fluent Bit. It does not wait for the outputs to start.
 func StartTestHost(t T, outputs ...Keys) *Host {
 	t.Helper()
-	return StartTestHostAs(t, "", outputs...)
+	return StartTestHostAs(t, LatestVersion, Setup{Outputs: outputs})
 }
 
-// StartTestHostAs has the stand-in pose as a version of Fluent Bit, such as "3.0.1". It then prints the plugin's
-// metrics in its log, and flushes an output without workers in coroutines on the engine's thread.
-func StartTestHostAs(t T, version string, outputs ...Keys) *Host {
+// StartTestHostAs has the stand-in pose as a version of Fluent Bit, such as "3.0.1". Of the setup it follows the
+// outputs, the service's flush and grace, and the forward input's storage.type.
+func StartTestHostAs(t T, version string, setup Setup) *Host {
 	t.Helper()
-	args := []string{Build(t, Plugin)}
-	if version != "" {
-		args = append(args, "-v", version)
-	}
-	cmd := exec.Command(Build(t, testHost), append(args, testHostArguments(outputs)...)...)
+	h := &Host{setup: &setup, metricsFile: filepath.Join(t.TempDir(), "metrics")}
+	args := append([]string{Build(t, Plugin), version, h.metricsFile}, h.testHostConfig()...)
+	cmd := exec.Command(Build(t, testHost), args...)
 	input, err := cmd.StdinPipe()
 	Check(t, err)
-	return &Host{Process: Run(t, cmd), input: input, outputs: outputs}
+	h.Process, h.input = Run(t, cmd), input
+	return h
 }
 
-func testHostArguments(outputs []Keys) (args []string) {
-	for _, output := range outputs {
-		args = append(args, "-o")
-		for key, value := range output {
-			args = append(args, key+"="+value)
+// testHostConfig leaves out the outputs of other plugins.
+func (h *Host) testHostConfig() []string {
+	args := h.setup.Service.With(h.setup.Forward).pairs()
+	for _, output := range h.setup.Outputs {
+		if output["name"] == "" {
+			args = append(append(args, "-o"), output.pairs()...)
 		}
 	}
 	return args
+}
+
+func (k Keys) pairs() (pairs []string) {
+	for key, value := range k {
+		pairs = append(pairs, key+"="+value)
+	}
+	return pairs
 }
 
 // FluentBit returns the path of the real Fluent Bit, or "" if there is none.
@@ -117,7 +125,8 @@ func StartFluentBit(t T, setup Setup) *Host {
 		setup.Dir = t.TempDir()
 	}
 	h := &Host{setup: &setup, monitor: FreeAddress(t)}
-	setup.Forward = Keys{"name": "forward", "buffer_max_size": "64M"}.With(setup.Forward).With(listenKeys("listen", "port", FreeAddress(t)))
+	address := listenKeys("listen", "port", FreeAddress(t))
+	setup.Forward = Keys{"name": "forward", "buffer_max_size": "64M"}.With(setup.Forward).With(address)
 	args := append(slices.Clone(setup.Wrapper), cmp.Or(setup.Binary, FluentBit()), "-c", h.writeConfig(t))
 	if !setup.WithoutPlugin {
 		args = append(args, "-e", Build(t, Plugin))
@@ -137,7 +146,8 @@ func (h *Host) writeConfig(t T) string {
 		"flush": "0.1", "grace": "2", "scheduler.base": "1", "scheduler.cap": "2", "http_server": "on",
 		"storage.path": filepath.Join(s.Dir, "storage"), "hot_reload": "on", "hot_reload.ensure_thread_safety": "off",
 	}
-	text := service.With(listenKeys("http_listen", "http_port", h.monitor)).With(s.Service).Section("SERVICE") + s.Forward.Section("INPUT")
+	service = service.With(listenKeys("http_listen", "http_port", h.monitor)).With(s.Service)
+	text := service.Section("SERVICE") + s.Forward.Section("INPUT")
 	for _, input := range s.Inputs {
 		text += input.Section("INPUT")
 	}
@@ -148,7 +158,7 @@ func (h *Host) writeConfig(t T) string {
 }
 
 // IsReal reports whether the host is Fluent Bit itself.
-func (h *Host) IsReal() bool { return h.setup != nil }
+func (h *Host) IsReal() bool { return h.monitor != "" }
 
 const (
 	fluentBitStarted = "stream processor started"
@@ -171,9 +181,12 @@ func (h *Host) Send(tag string, chunk []byte) {
 	h.t.Helper()
 	var head, options []byte
 	if h.IsReal() {
-		head, options = msgp.AppendBytesHeader(msgp.AppendString([]byte{0x93}, tag), uint32(len(chunk))), []byte("\x81\xadfluent_signal\x00")
+		head = msgp.AppendBytesHeader(msgp.AppendString([]byte{0x93}, tag), uint32(len(chunk)))
+		options = []byte("\x81\xadfluent_signal\x00")
 	} else {
-		head = append(binary.NativeEndian.AppendUint32(binary.NativeEndian.AppendUint32(nil, uint32(len(tag))), uint32(len(chunk))), tag...)
+		head = binary.NativeEndian.AppendUint32(head, uint32(len(tag)))
+		head = binary.NativeEndian.AppendUint32(head, uint32(len(chunk)))
+		head = append(head, tag...)
 	}
 	if h.input == nil {
 		conn, err := net.Dial("tcp", net.JoinHostPort(h.setup.Forward["listen"], h.setup.Forward["port"]))
@@ -234,19 +247,16 @@ func (h *Host) Reload(outputs ...Keys) {
 // BeginReload is Reload without the wait, for outputs that will not start.
 func (h *Host) BeginReload(outputs ...Keys) {
 	h.t.Helper()
-	if h.IsReal() {
-		h.Ingested()
-		if outputs != nil {
-			h.setup.Outputs = outputs
-		}
-		h.writeConfig(h.t)
-		h.Signal(syscall.SIGHUP)
+	if outputs != nil {
+		h.setup.Outputs = outputs
+	}
+	if !h.IsReal() {
+		h.Send("test_host_reload", []byte(strings.Join(h.testHostConfig(), "\x00")))
 		return
 	}
-	if outputs != nil {
-		h.outputs = slices.DeleteFunc(slices.Clone(outputs), func(output Keys) bool { return output["name"] != "" })
-	}
-	h.Send("test_host_reload", []byte(strings.Join(testHostArguments(h.outputs), "\x00")))
+	h.Ingested()
+	h.writeConfig(h.t)
+	h.Signal(syscall.SIGHUP)
 }
 
 // AbandonReload has the host begin a reload, register the plugin again, and then find the configuration invalid.
@@ -264,8 +274,12 @@ func (h *Host) AbandonReload() {
 	h.Await(halted, before+1)
 }
 
-// Metrics returns Fluent Bit's Prometheus page, which is up to a second old, or "" if it has none yet.
+// Metrics returns the host's Prometheus page, which is up to a second old, or "" if it has none yet.
 func (h *Host) Metrics() string {
+	if !h.IsReal() {
+		page, _ := os.ReadFile(h.metricsFile) // It does not exist until the outputs have started.
+		return string(page)
+	}
 	response, err := http.Get("http://" + h.monitor + "/api/v2/metrics/prometheus")
 	if err != nil {
 		return ""
