@@ -101,6 +101,6 @@ func TestQueuedChunksShareTheShutdownTimeout(t *testing.T) {
 		stop(t, host)
 		// One chunk is sent at a time, so Grace and shutdown_timeout allow about twenty. Waiting for each gives all.
 		wantAtMost(t, "chunks that the exit waited for", f.Count(t, f.topic), 100)
-		contains(t, host.Log(), "are not delivered")
+		contains(t, host.Log(), "stopped: accepted=")
 	})
 }

@@ -280,7 +280,9 @@ func (h *Host) Metrics() string {
 		page, _ := os.ReadFile(h.metricsFile) // It does not exist until the outputs have started.
 		return string(page)
 	}
-	response, err := http.Get("http://" + h.monitor + "/api/v2/metrics/prometheus")
+	// Fluent Bit 3.0.1 may never answer a request that comes during a reload.
+	client := http.Client{Timeout: 2 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
+	response, err := client.Get("http://" + h.monitor + "/api/v2/metrics/prometheus")
 	if err != nil {
 		return ""
 	}
