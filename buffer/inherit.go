@@ -26,7 +26,7 @@ func (b *Buffer) inheritBlock(from *Backlog, block *Block) error {
 		index++
 	}
 	receipt := from.awaited[block.Position]
-	if receipt != nil {
+	if receipt != nil && receipt.buffer != b { // Once it has a block here, b's writer may be reading it.
 		receipt.buffer = b
 	}
 	if err := b.force(unsettled, receipt); err != nil {
@@ -51,9 +51,8 @@ func (b *Buffer) noteInherited() {
 // MoveTo has a receipt from before a reload follow records in b from now on, and reports whether it
 // could. It cannot while it waits for records that b has not inherited.
 func (r *Receipt) MoveTo(b *Buffer) bool {
-	if r.buffer != b && !r.Settled() {
-		return false
+	if r.buffer != b && r.Settled() {
+		r.buffer = b
 	}
-	r.buffer = b
-	return true
+	return r.buffer == b
 }

@@ -19,6 +19,9 @@ func (o *output) flush(calls []host.Flush) {
 			return
 		}
 		chunks[i] = pipeline.Chunk{Tag: call.Tag(), Data: data}
+		if o.demand.noteInput(len(data)) {
+			adjustCores()
+		}
 	}
 	flushes := o.pipeline.BeginGroup(chunks)
 	maySleep := o.pipeline.HasSlack()
@@ -44,6 +47,7 @@ func (o *output) result(flush *pipeline.Flush) (result host.Result) {
 	case pipeline.Failed:
 		return host.Error
 	default:
+		o.askedForRetry.Store(true)
 		return host.Retry
 	}
 }

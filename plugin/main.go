@@ -28,7 +28,7 @@ func (plugin) Describe() host.Description {
 func (plugin) Register(definition host.Definition) {
 	reloads.register(definition)
 	for _, o := range running.all() { // There are some only during a reload.
-		o.warnIfReloadMayHang()
+		o.keepReloadFromHanging()
 	}
 }
 
@@ -42,7 +42,7 @@ func (plugin) Init(instance *host.Instance, get func(key string) string) (contex
 		return 0, false
 	}
 	context = running.add(o)
-	cores := useCoresFor(running.all())
+	cores := adjustCores()
 	o.log.Debugf("cores in use by all %s outputs: %d", settings.PluginName, cores)
 	return context, true
 }

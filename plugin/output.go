@@ -8,6 +8,7 @@ import (
 	"runtime/debug"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"kafka_go/internal/logs"
@@ -22,13 +23,15 @@ const enoughDescriptors = 16384
 
 // output is one [OUTPUT] section.
 type output struct {
-	instance      *host.Instance
-	name          string
-	number        int
-	log           *logs.Logger
-	pipeline      *pipeline.Pipeline
-	onDisk        bool
-	cores         int // It is how many cores the output can keep busy.
+	instance *host.Instance
+	name     string
+	number   int
+	log      *logs.Logger
+	pipeline *pipeline.Pipeline
+	onDisk   bool
+	demand   coreDemand
+	// askedForRetry is set once Fluent Bit may be holding a chunk for this output.
+	askedForRetry atomic.Bool
 	sleepers      sleepers
 	recommended   sync.Once
 	stopReporting func()
@@ -62,10 +65,8 @@ func (o *output) start(get func(key string) string) bool {
 		o.secureRetries(s)
 	}
 	o.logAbilities()
-	o.cores = max(o.instance.HoldBackWorkers(), 1)
-	if o.onDisk || !s.WaitForDelivery {
-		o.cores++ // The writer gets its own, so that it and the flushes do not wait for each other.
-	}
+	o.demand.workers = max(o.instance.HoldBackWorkers(), 1)
+	o.demand.writerRunsApart = o.onDisk || !s.WaitForDelivery
 	o.stopReporting = o.startReporting()
 	return true
 }
@@ -112,9 +113,20 @@ func (o *output) liftRetryLimit() {
 	}
 }
 
-func (o *output) warnIfReloadMayHang() {
+// stalledReloadGrace is Fluent Bit's default Grace.
+const stalledReloadGrace = 5
+
+// keepReloadFromHanging is for a reload that waits for chunks which only the new configuration may be able to deliver.
+func (o *output) keepReloadFromHanging() {
 	defer o.log.Recover(nil)
-	if o.pipeline.Status().StalledTopics() > 0 {
+	if !o.askedForRetry.Load() || o.pipeline.Status().StalledTopics() == 0 {
+		return
+	}
+	limited := host.LimitReloadWait(stalledReloadGrace)
+	if limited {
+		o.log.Warnf("reloading while Kafka is not taking records, so the wait for pending chunks ends after %d seconds",
+			stalledReloadGrace)
+	} else if !o.instance.Abilities.SeesEngineStop {
 		o.log.Warnf("reloading while Kafka is not taking records. If Fluent Bit holds chunks for this output, the " +
 			"reload waits for them without limit, unless Hot_Reload.Ensure_Thread_Safety is off")
 	}

@@ -43,6 +43,9 @@ func (o *output) report(metrics *metrics, stopping <-chan struct{}) {
 		}
 		select {
 		case <-ticker.C:
+			if o.demand.noteSecond() {
+				adjustCores()
+			}
 		case <-stopping:
 			return
 		}

@@ -6,70 +6,77 @@ import (
 	"kafka_go/buffer"
 	"kafka_go/format"
 	"kafka_go/format/redact"
+	"kafka_go/internal/logs"
+	"kafka_go/internal/settings"
 	"kafka_go/internal/stats"
 )
 
-// Every retry, and every record that was not sent as configured, is counted and explained here.
+// explainer counts and logs every retry, and every record that was not sent as configured.
+type explainer struct {
+	settings *settings.Settings
+	log      *logs.Logger
+	ledger   *stats.Ledger
+}
 
-func (p *Pipeline) noteFormatting(tag string, result *format.Result) {
+func (x *explainer) noteFormatting(tag string, result *format.Result) {
 	for kind, count := range result.Fallbacks {
 		if count > 0 {
-			p.noteFallback(format.Fallback(kind), count)
+			x.noteFallback(format.Fallback(kind), count)
 		}
 	}
-	p.explainMisfits(tag, result.Misfits)
-	p.noteRedactions(&result.Redactions)
+	x.explainMisfits(tag, result.Misfits)
+	x.noteRedactions(&result.Redactions)
 	if result.Damage != nil {
-		p.ledger.Add(stats.Errors, "", "damaged_chunk", 1)
-		p.log.Errorf("tag %.200q: %v; the records before that are sent", tag, result.Damage)
+		x.ledger.Add(stats.Errors, "", "damaged_chunk", 1)
+		x.log.Errorf("tag %.200q: %v; the records before that are sent", tag, result.Damage)
 	}
 }
 
 // explainMisfits names the tag, which the writer's own lines about these records cannot. The lines hold no number,
 // so that the logger sees one tag's as repeats and leaves room for another's.
-func (p *Pipeline) explainMisfits(tag string, misfits format.Misfits) {
+func (x *explainer) explainMisfits(tag string, misfits format.Misfits) {
 	if misfits.DeadLetters > 0 {
-		p.log.Warnf("tag %.200q has a record that cannot be written in this format, so it is a dead letter", tag)
+		x.log.Warnf("tag %.200q has a record that cannot be written in this format, so it is a dead letter", tag)
 	}
 	if misfits.Oversize == 0 {
 		return
 	}
 	const oversize = "tag %.200q has a record that exceeds max_message_bytes, and on_oversize is %s"
-	if action := p.settings.OnOversize; action == "split" {
-		p.log.Infof(oversize, tag, action)
+	if action := x.settings.OnOversize; action == "split" {
+		x.log.Infof(oversize, tag, action)
 	} else {
-		p.log.Warnf(oversize, tag, action)
+		x.log.Warnf(oversize, tag, action)
 	}
 }
 
-func (p *Pipeline) noteRedactions(counts *redact.Counts) {
+func (x *explainer) noteRedactions(counts *redact.Counts) {
 	for rule, count := range counts {
 		if count > 0 {
-			p.ledger.Add(stats.Redactions, "", stats.Reason(redact.Rule(rule).String()), count)
+			x.ledger.Add(stats.Redactions, "", stats.Reason(redact.Rule(rule).String()), count)
 		}
 	}
-	if file := p.settings.HMACKeyFile; file != nil {
+	if file := x.settings.HMACKeyFile; file != nil {
 		if err := file.Err(); err != nil {
-			p.log.Warnf("redact_hmac_key_file: %v; the last key stays in use", err)
+			x.log.Warnf("redact_hmac_key_file: %v; the last key stays in use", err)
 		}
 	}
 }
 
-func (p *Pipeline) noteFallback(kind format.Fallback, count int) {
-	p.ledger.Add(stats.Fallbacks, "", kind.Reason(), count)
+func (x *explainer) noteFallback(kind format.Fallback, count int) {
+	x.ledger.Add(stats.Fallbacks, "", kind.Reason(), count)
 	switch kind {
 	case format.TopicLimit:
-		p.log.Warnf("records name more topics than max_topics, so some go to %s", p.settings.Format.FallbackTopic)
+		x.log.Warnf("records name more topics than max_topics, so some go to %s", x.settings.Format.FallbackTopic)
 	case format.TopicIllegal, format.TopicNotAllowed:
-		p.log.Warnf("some records go to %s: %s", p.settings.Format.FallbackTopic, kind.Reason())
+		x.log.Warnf("some records go to %s: %s", x.settings.Format.FallbackTopic, kind.Reason())
 	default:
-		p.log.Debugf("some records took a fallback: %s", kind.Reason())
+		x.log.Debugf("some records took a fallback: %s", kind.Reason())
 	}
 }
 
-func (p *Pipeline) explainFullBuffer() {
-	p.ledger.Add(stats.Errors, "", stats.BufferFull, 1)
-	p.log.Warnf("the buffer is full, so Fluent Bit is asked to retry. %s", whyFull(p.buffer.State()))
+func (x *explainer) explainFullBuffer(b *buffer.Buffer) {
+	x.ledger.Add(stats.Errors, "", stats.BufferFull, 1)
+	x.log.Warnf("the buffer is full, so Fluent Bit is asked to retry. %s", whyFull(b.State()))
 }
 
 func whyFull(state buffer.State) string {
@@ -82,20 +89,22 @@ func whyFull(state buffer.State) string {
 		}
 	}
 	if largestName != "" {
-		return fmt.Sprintf("Topic %s is not taking records (%s); its own warning says what to do", largestName, largest.Cause)
+		return fmt.Sprintf("Topic %s is not taking records (%s); its own warning says what to do",
+			largestName, largest.Cause)
 	}
 	return "Kafka is taking records more slowly than they come. If that is only a burst, raise buffer_size"
 }
 
-func (p *Pipeline) explainUnanswered(receipt *buffer.Receipt) {
+func (x *explainer) explainUnanswered(receipt *buffer.Receipt) {
 	topic, cause := receipt.Holdup()
 	switch {
-	case topic == "" || p.stopping():
+	case topic == "":
 	case cause == "" || cause == stats.Slow:
-		p.ledger.Add(stats.Errors, "", stats.Slow, 1)
-		p.log.Warnf("topic %s is slow to acknowledge, so Fluent Bit is asked to retry; the records stay queued. "+
+		x.ledger.Add(stats.Errors, "", stats.Slow, 1)
+		x.log.Warnf("topic %s is slow to acknowledge, so Fluent Bit is asked to retry; the records stay queued. "+
 			"Unless another warning gives the cause, check the brokers' load, or raise flush_timeout", topic)
 	default:
-		p.log.Warnf("topic %s is not taking records (%s), so Fluent Bit is asked to retry; the records stay queued", topic, cause)
+		x.log.Warnf("topic %s is not taking records (%s), so Fluent Bit is asked to retry; "+
+			"the records stay queued", topic, cause)
 	}
 }

@@ -76,14 +76,6 @@ func (f *Flush) Abandon() {
 	}
 }
 
-// RememberSafe is for a chunk whose Safe verdict came after Fluent Bit had stopped listening. If it is offered again
-// after a reload, it is safe at once.
-func (p *Pipeline) RememberSafe(chunk Chunk) {
-	if p.settings.Enabled {
-		p.tickets.leave(identify(chunk.Tag, chunk.Data), ticket{entered: true})
-	}
-}
-
 func (f *Flush) await() buffer.Outcome {
 	switch {
 	case f.turnedAway:
@@ -97,18 +89,8 @@ func (f *Flush) await() buffer.Outcome {
 		f.Notify(func(bool) { close(answered) })
 		<-answered
 	}
-	if *f.outcome == buffer.Pending {
-		f.pipeline.explainUnanswered(f.ticket.receipt)
+	if *f.outcome == buffer.Pending && !f.pipeline.stopping() {
+		f.pipeline.explainer.explainUnanswered(f.ticket.receipt)
 	}
 	return *f.outcome
-}
-
-// So many queued bytes, or waiting flushes, keep the writer busy. More would only cost memory, since each flush has a
-// stack in the host.
-const overlapBytes, overlapFlushes = 6 << 20, 512
-
-// HasSlack reports whether it would help to begin another flush while one waits.
-func (p *Pipeline) HasSlack() bool {
-	_, bytes := p.buffer.Pending()
-	return !p.stopping() && bytes < min(overlapBytes, p.settings.Buffer.Size/2) && p.buffer.Watched() < overlapFlushes
 }

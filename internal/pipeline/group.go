@@ -79,7 +79,7 @@ func (f *Flush) prepare(blocked bool) (e entry, ok bool) {
 	}
 	if blocked {
 		f.turnedAway = true
-		p.explainFullBuffer()
+		p.explainer.explainFullBuffer(p.buffer)
 		return e, false
 	}
 	e = entry{f, p.formatter.Format(f.chunk.Tag, f.chunk.Data)}
@@ -146,13 +146,23 @@ func (p *Pipeline) noteEntry(e *entry, leftOut []message.Set, why error) {
 	f := e.flush
 	f.turnedAway = len(leftOut) > 0
 	if f.turnedAway && errors.Is(why, buffer.ErrFull) {
-		p.explainFullBuffer()
+		p.explainer.explainFullBuffer(p.buffer)
 	}
 	if f.turnedAway && len(leftOut) == len(e.result.Sets) {
 		return
 	}
 	if !f.ticket.entered {
-		p.noteFormatting(f.chunk.Tag, &e.result)
+		p.explainer.noteFormatting(f.chunk.Tag, &e.result)
 	}
 	f.ticket.entered, f.ticket.damaged, f.ticket.leftOut = true, e.result.Damage != nil, digestsOf(leftOut)
+}
+
+// So many queued bytes, or waiting flushes, keep the writer busy. More would only cost memory, since each flush has a
+// stack in the host.
+const overlapBytes, overlapFlushes = 6 << 20, 512
+
+// HasSlack reports whether it would help to begin another flush while one waits.
+func (p *Pipeline) HasSlack() bool {
+	_, bytes := p.buffer.Pending()
+	return !p.stopping() && bytes < min(overlapBytes, p.settings.Buffer.Size/2) && p.buffer.Watched() < overlapFlushes
 }

@@ -11,21 +11,37 @@ type Metric struct {
 
 var (
 	byTopic          = []string{"topic"}
+	byTopicAndCause  = []string{"topic", "cause"}
 	byTopicAndReason = []string{"topic", "reason"}
 )
 
+func counter(name string, labels []string, help string) Metric {
+	return Metric{Name: name, Help: help, Labels: labels}
+}
+
 var counters = [stats.Counters]Metric{
-	stats.Accepted:     {Name: "accepted_records_total", Help: "Records taken from Fluent Bit, or found in buffer_dir at start.", Labels: byTopic},
-	stats.Delivered:    {Name: "delivered_records_total", Help: "Records that Kafka acknowledged.", Labels: byTopic},
-	stats.DeadLettered: {Name: "dead_lettered_records_total", Help: "Records moved to dead_letter_topic or the dead-letter file.", Labels: byTopicAndReason},
-	stats.Dropped:      {Name: "dropped_records_total", Help: "Records that will not be delivered.", Labels: byTopicAndReason},
-	stats.SentBytes:    {Name: "delivered_bytes_total", Help: "Bytes of acknowledged batches, after compression.", Labels: byTopic},
-	stats.Retries:      {Name: "retries_total", Help: "Batches sent again.", Labels: byTopic},
-	stats.Resized:      {Name: "oversize_records_total", Help: "Records delivered split or truncated.", Labels: byTopic},
-	stats.Diverted:     {Name: "diverted_records_total", Help: "Records delivered to fallback_topic because their topic is missing or denied.", Labels: byTopicAndReason},
-	stats.Fallbacks:    {Name: "fallbacks_total", Help: "Times that a record lacked what a setting asked of it.", Labels: []string{"reason"}},
-	stats.Errors:       {Name: "errors_total", Help: "Failures that held records up.", Labels: []string{"cause"}},
-	stats.Redactions:   {Name: "redactions_total", Help: "Secrets replaced.", Labels: []string{"rule"}},
+	stats.Accepted: counter("accepted_records_total", byTopic,
+		"Records taken from Fluent Bit, or found in buffer_dir at start."),
+	stats.Delivered: counter("delivered_records_total", byTopic,
+		"Records that Kafka acknowledged."),
+	stats.DeadLettered: counter("dead_lettered_records_total", byTopicAndReason,
+		"Records moved to dead_letter_topic or the dead-letter file."),
+	stats.Dropped: counter("dropped_records_total", byTopicAndReason,
+		"Records that will not be delivered."),
+	stats.SentBytes: counter("delivered_bytes_total", byTopic,
+		"Bytes of acknowledged batches, after compression."),
+	stats.Retries: counter("retries_total", byTopic,
+		"Batches sent again."),
+	stats.Resized: counter("oversize_records_total", byTopic,
+		"Records delivered split or truncated."),
+	stats.Diverted: counter("diverted_records_total", byTopicAndReason,
+		"Records delivered to fallback_topic because their topic is missing or denied."),
+	stats.Fallbacks: counter("fallbacks_total", []string{"reason"},
+		"Times that a record lacked what a setting asked of it."),
+	stats.Errors: counter("errors_total", []string{"cause"},
+		"Failures that held records up."),
+	stats.Redactions: counter("redactions_total", []string{"rule"},
+		"Secrets replaced."),
 }
 
 var (
@@ -34,10 +50,12 @@ var (
 	bufferLimit    = Metric{"buffer_limit_bytes", "buffer_size.", nil, true}
 	oldestPending  = Metric{"oldest_pending_seconds", "How long the oldest record in the buffer has waited.", nil, true}
 	stalledTopics  = Metric{"stalled_topics", "Topics that are failing with records waiting.", nil, true}
-	stalledBy      = Metric{"stalled", "1 while a topic's records wait for this cause.", []string{"topic", "cause"}, true}
+	stalledBy      = Metric{"stalled", "1 while a topic's records wait for this cause.", byTopicAndCause, true}
 
 	// LatencyMetric is the histogram in Status.Latency.
-	LatencyMetric = Metric{Name: "delivery_latency_seconds", Help: "Time from acceptance to Kafka's acknowledgement."}
+	LatencyMetric = Metric{
+		Name: "delivery_latency_seconds", Help: "Time from acceptance to Kafka's acknowledgement.",
+	}
 )
 
 // Metrics lists the counters and gauges.

@@ -27,6 +27,7 @@ type Pipeline struct {
 	formatter *format.Formatter
 	buffer    *buffer.Buffer
 	writer    *kafka.Writer
+	explainer explainer
 	tickets   tickets
 	stalls    stallHistory
 	// stopBy is when shutdown_timeout ends. It is nil until the shutdown begins.
@@ -43,6 +44,7 @@ func Start(s *settings.Settings, log *logs.Logger) (*Pipeline, error) {
 		settings: s, log: log, stopCheck: func() {},
 		ledger: stats.NewLedger(s.Format.MaxTopics + len(s.KnownTopics())), formatter: format.New(s.Format),
 	}
+	p.explainer = explainer{s, log, p.ledger}
 	if !s.Enabled {
 		log.Warnf("enabled is off: every record is discarded")
 		return p, nil
@@ -69,6 +71,16 @@ func Start(s *settings.Settings, log *logs.Logger) (*Pipeline, error) {
 		})
 	}
 	return p, nil
+}
+
+// Status takes a snapshot.
+func (p *Pipeline) Status() Status {
+	status := Status{Snapshot: p.ledger.Snapshot()}
+	if p.buffer != nil {
+		status.Buffer = p.buffer.State()
+		status.Stalls = p.stalls.update(status.Buffer, p.ledger)
+	}
+	return status
 }
 
 // runCheck logs what the check finds, failures at level, and reports whether it passed.

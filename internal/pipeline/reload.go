@@ -6,14 +6,6 @@ import (
 	"kafka_go/internal/settings"
 )
 
-// Suspend is Close for a hot reload. A memory buffer keeps what it could not deliver, until HandOver.
-func (p *Pipeline) Suspend() {
-	p.stopDelivering()
-	if p.buffer != nil && p.buffer.Durable() {
-		p.release() // The next output needs the directory's lock.
-	}
-}
-
 // HandOver gives the queue and the tickets of each suspended output to the output that succeeds it,
 // and releases them all. No flush may have reached the started ones yet.
 func HandOver(suspended, started []*Pipeline) {
@@ -23,10 +15,10 @@ func HandOver(suspended, started []*Pipeline) {
 			continue
 		}
 		if next := successors[old]; next != nil && next.buffer != nil {
-			next.inherit(old)
+			inherit(next, old)
 		} else if records, _ := old.buffer.Pending(); records > 0 && !old.buffer.Durable() {
-			old.log.Errorf("no output of the new configuration succeeds this one, so its queue cannot be handed over. " +
-				"An output keeps its queue if it keeps its Alias")
+			old.log.Errorf("no output of the new configuration succeeds this one, " +
+				"so its queue cannot be handed over. An output keeps its queue if it keeps its Alias")
 		}
 		if !old.buffer.Durable() {
 			old.release()
@@ -34,17 +26,18 @@ func HandOver(suspended, started []*Pipeline) {
 	}
 }
 
-func (p *Pipeline) inherit(old *Pipeline) {
+func inherit(next, old *Pipeline) {
 	if left := old.Status(); left.Buffer.Records > 0 && !old.buffer.Durable() {
-		if err := p.buffer.Inherit(old.buffer); err != nil {
-			p.log.Errorf("cannot take over the queue from before the reload: %v", err)
+		if err := next.buffer.Inherit(old.buffer); err != nil {
+			next.log.Errorf("cannot take over the queue from before the reload: %v", err)
 			return
 		}
-		p.log.Infof("took over %d records (%s) that were queued before the reload", left.Buffer.Records, left.pendingByTopic())
+		next.log.Infof("took over %d records (%s) that were queued before the reload",
+			left.Buffer.Records, left.pendingByTopic())
 	}
 	for id, t := range old.tickets.all {
-		if t.receipt == nil || t.receipt.MoveTo(p.buffer) {
-			p.tickets.leave(id, t)
+		if t.receipt == nil || t.receipt.MoveTo(next.buffer) {
+			next.tickets.leave(id, t)
 		}
 	}
 }
@@ -71,7 +64,8 @@ func findSuccessors(suspended, started []*Pipeline) map[*Pipeline]*Pipeline {
 			if len(heirs) != 1 {
 				continue
 			}
-			if rivals := those(suspended, func(other *Pipeline) bool { return fits(other, heirs[0]) }); len(rivals) == 1 {
+			rivals := those(suspended, func(other *Pipeline) bool { return fits(other, heirs[0]) })
+			if len(rivals) == 1 {
 				successors[old] = heirs[0]
 			}
 		}

@@ -26,6 +26,22 @@ func (p *Pipeline) Close() {
 	p.release()
 }
 
+// Suspend is Close for a hot reload. A memory buffer keeps what it could not deliver, until HandOver.
+func (p *Pipeline) Suspend() {
+	p.stopDelivering()
+	if p.buffer != nil && p.buffer.Durable() {
+		p.release() // The next output needs the directory's lock.
+	}
+}
+
+// RememberSafe is for a chunk whose Safe verdict came after Fluent Bit had stopped listening. If it is offered again
+// after a reload, it is safe at once.
+func (p *Pipeline) RememberSafe(chunk Chunk) {
+	if p.settings.Enabled {
+		p.tickets.leave(identify(chunk.Tag, chunk.Data), ticket{entered: true})
+	}
+}
+
 func (p *Pipeline) stopDelivering() {
 	if p.buffer == nil {
 		return
@@ -51,7 +67,8 @@ func (p *Pipeline) release() {
 			left.Buffer.Records, left.pendingByTopic(), p.settings.Buffer.Dir)
 	case p.settings.WaitForDelivery:
 		p.log.Errorf("%d records (%s) are not delivered. None was reported safe: with storage.type filesystem "+
-			"Fluent Bit sends them again at the next start, and otherwise they are lost", left.Buffer.Records, left.pendingByTopic())
+			"Fluent Bit sends them again at the next start, and otherwise they are lost",
+			left.Buffer.Records, left.pendingByTopic())
 	default:
 		p.log.Errorf("%d records (%s) are not delivered, and are lost. Set buffer_dir to keep them",
 			left.Buffer.Records, left.pendingByTopic())

@@ -48,16 +48,6 @@ func (h *stallHistory) update(state buffer.State, ledger *stats.Ledger) map[Stal
 	return stalls
 }
 
-// Status takes a snapshot.
-func (p *Pipeline) Status() Status {
-	status := Status{Snapshot: p.ledger.Snapshot()}
-	if p.buffer != nil {
-		status.Buffer = p.buffer.State()
-		status.Stalls = p.stalls.update(status.Buffer, p.ledger)
-	}
-	return status
-}
-
 // OldestAge is how long the oldest pending record has waited, or 0.
 func (s Status) OldestAge() (age time.Duration) {
 	for _, topic := range s.Buffer.Topics {
@@ -84,10 +74,12 @@ func (s Status) String() string {
 	if s.Latency.Count > 0 {
 		latency = s.Latency.Seconds / float64(s.Latency.Count)
 	}
-	return fmt.Sprintf("accepted=%d delivered=%d pending=%d dead_lettered=%d dropped=%d diverted=%d sent_bytes=%d retries=%d errors=%d "+
-		"buffer_bytes=%d oldest_pending_seconds=%.0f mean_latency_seconds=%.3f",
-		s.Total(stats.Accepted), s.Total(stats.Delivered), s.Buffer.Records, s.Total(stats.DeadLettered), s.Total(stats.Dropped),
-		s.Total(stats.Diverted), s.Total(stats.SentBytes), s.Total(stats.Retries), s.Total(stats.Errors), s.Buffer.Bytes, s.OldestAge().Seconds(), latency)
+	return fmt.Sprintf("accepted=%d delivered=%d pending=%d dead_lettered=%d dropped=%d diverted=%d "+
+		"sent_bytes=%d retries=%d errors=%d buffer_bytes=%d oldest_pending_seconds=%.0f mean_latency_seconds=%.3f",
+		s.Total(stats.Accepted), s.Total(stats.Delivered), s.Buffer.Records,
+		s.Total(stats.DeadLettered), s.Total(stats.Dropped), s.Total(stats.Diverted),
+		s.Total(stats.SentBytes), s.Total(stats.Retries), s.Total(stats.Errors),
+		s.Buffer.Bytes, s.OldestAge().Seconds(), latency)
 }
 
 func (s Status) pendingByTopic() string {

@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <malloc.h>
 #include <string.h>
+#include <strings.h>
 
 #include "host.h"
 
@@ -50,3 +51,25 @@ bool engine_watch(struct host_output output) {
 
 // Call it only from a flush or an exit, since the flag is freed after the last exit.
 bool engine_has_stopped(void) { return is_running != NULL && __atomic_load_n(is_running, __ATOMIC_RELAXED) == 0; }
+
+// struct flb_service_config, which says where in the configuration each key of the service section is kept.
+struct service_key {
+    const char *name;
+    int type;
+    size_t offset;
+};
+
+// A reload sets Grace to -1, for no limit, before it registers the plugin again. This replaces that value and no other.
+bool engine_limit_grace(int seconds) {
+    const struct service_key *key = dlsym(RTLD_DEFAULT, "service_configs");
+    while (key != NULL && key->name != NULL && strcasecmp(key->name, "Grace") != 0) {
+        key++;
+    }
+    if (is_running == NULL || key == NULL || key->name == NULL) {
+        return false;
+    }
+    char *config = (char *)is_running - offsetof(struct config, is_running);
+    int unlimited = -1;
+    return __atomic_compare_exchange_n((int *)(config + key->offset), &unlimited, seconds, false, __ATOMIC_RELAXED,
+                                       __ATOMIC_RELAXED);
+}

@@ -64,6 +64,7 @@ type registration struct {
 // registered is made once and never freed, since every hot reload registers the plugin again.
 var registered = sync.OnceValue(func() registration {
 	C.signals_save()
+	C.timers_restore_slack()
 	description := plugin.Describe()
 	r := registration{name: C.CString(description.Name), summary: C.CString(description.Summary)}
 	if processAbilities().RejectsUnknownKeys {

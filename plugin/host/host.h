@@ -95,6 +95,10 @@ void engine_note_thread(void);
 bool engine_is_this_thread(void);
 bool engine_watch(struct host_output output);
 bool engine_has_stopped(void);
+bool engine_limit_grace(int seconds);
+
+// timers.c
+void timers_restore_slack(void);
 
 // workers.c
 bool workers_find_functions(void);

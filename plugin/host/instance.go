@@ -56,3 +56,7 @@ func OnEngineThread() bool { return bool(C.engine_is_this_thread()) }
 
 // EngineHasStopped reports whether Grace has ended. Call it only from Flush or Exit.
 func EngineHasStopped() bool { return bool(C.engine_has_stopped()) }
+
+// LimitReloadWait ends a reload's unlimited wait for pending chunks after so many seconds, and reports whether it did.
+// Call it only from Register, while outputs are running.
+func LimitReloadWait(seconds int) bool { return bool(C.engine_limit_grace(C.int(seconds))) }

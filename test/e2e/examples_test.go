@@ -61,7 +61,7 @@ func TestReloadCorrectsTheBrokersAddress(t *testing.T) {
 	host.Signal(syscall.SIGHUP)
 	host.Await("successful reload done", 1)
 	equal(t, len(cluster.Read(t, "logs", 1)), 1)
-	contains(t, host.Log(), "reloading while Kafka is not taking records", "holds 1 records from an earlier run")
+	contains(t, host.Log(), "holds 1 records from an earlier run")
 }
 
 func TestMonitoringUsesRealMetrics(t *testing.T) {

@@ -104,3 +104,17 @@ func TestQueuedChunksShareTheShutdownTimeout(t *testing.T) {
 		contains(t, host.Log(), "stopped: accepted=")
 	})
 }
+
+func TestReloadDoesNotWaitForEverForAStalledOutput(t *testing.T) {
+	needFluentBit(t)
+	f := newFixture(t, 1, nil)
+	right := f.output(keys{"shutdown_timeout": "1s"})
+	host := rig.StartFluentBit(t, rig.Setup{
+		Service: keys{"hot_reload.ensure_thread_safety": "on"},
+		Outputs: []keys{right.With(keys{"brokers": rig.FreeAddress(t)})},
+	}).Ready()
+	host.Send("app", rig.Numbered(0, 100))
+	host.Await("failed to flush chunk", 1)
+	host.Reload(right)
+	equal(t, f.expect(host, 100), rig.Audit{})
+}

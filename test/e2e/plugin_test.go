@@ -273,7 +273,7 @@ func TestGoGetsOnlyTheCoresThatTheOutputsNeed(t *testing.T) {
 		want     int
 	}{
 		{nil, "", 1},
-		{keys{"buffer_dir": t.TempDir()}, "", min(2, runtime.GOMAXPROCS(0))},
+		{keys{"buffer_dir": t.TempDir()}, "", 1},
 		{keys{"workers": "3"}, "", min(3, runtime.GOMAXPROCS(0))},
 		{nil, "5", 5},
 	} {
@@ -286,7 +286,7 @@ func TestGoGetsOnlyTheCoresThatTheOutputsNeed(t *testing.T) {
 	}
 }
 
-// The broker checks each batch's checksum, which is put together from parts.
+// The broker checks each batch's checksum, which covers the values that were not copied into it too.
 func TestLargeAndSmallRecordsShareBatches(t *testing.T) {
 	f := newFixture(t, 1, nil)
 	host := rig.StartTestHost(t, f.output(keys{"format": "raw", "key": "same"})).Ready()
