@@ -7,7 +7,8 @@ func TestWriterHasItsOwnCoreOnlyUnderLoad(t *testing.T) {
 	expect := func(when string, changed, wantChanged bool, wantCores int) {
 		t.Helper()
 		if changed != wantChanged || d.cores() != wantCores {
-			t.Fatalf("%s: changed is %t with %d cores, want %t with %d", when, changed, d.cores(), wantChanged, wantCores)
+			t.Fatalf("%s: changed is %t with %d cores, want %t with %d",
+				when, changed, d.cores(), wantChanged, wantCores)
 		}
 	}
 	for range 3 {

@@ -18,7 +18,8 @@ func main() {}
 type plugin struct{}
 
 func (plugin) Describe() host.Description {
-	description := host.Description{Name: settings.PluginName, Summary: "Apache Kafka (kafka_go " + version.Version + ")"}
+	summary := "Apache Kafka (kafka_go " + version.Version + ")"
+	description := host.Description{Name: settings.PluginName, Summary: summary}
 	for _, key := range settings.Keys() {
 		description.Keys = append(description.Keys, host.Key{Name: key.Name, Doc: key.Doc})
 	}

@@ -15,7 +15,9 @@ func TestQueueOutlastsASlowStart(t *testing.T) {
 		lines := make(chan string, 10)
 		log := logs.New(logs.Info, func(_ logs.Level, line string) { lines <- line })
 		handedOver := 0
-		tracker := newReloadTracker(func(suspended []*pipeline.Pipeline, _ *logs.Logger) { handedOver += len(suspended) })
+		tracker := newReloadTracker(func(suspended []*pipeline.Pipeline, _ *logs.Logger) {
+			handedOver += len(suspended)
+		})
 		tracker.register(1)
 		tracker.outputStarting()
 		tracker.register(2)

@@ -243,8 +243,7 @@ func (d declarations) sendingSettings() []setting {
 			"The most bytes in a batch, before compression. Unset, it is at most `max_message_bytes`. A larger " +
 				"record goes alone."},
 		{"batch_timeout", "5ms", duration(&k.Linger, 0),
-			"How long a batch waits to fill. Records that a flush is waiting for do not linger, beyond a millisecond " +
-				"in a burst of tiny chunks."},
+			"How long a batch waits to fill. Records that a flush is waiting for do not linger."},
 		{"max_message_bytes", "1000000", size(&k.MaxMessageBytes, 512, 1<<30),
 			"The largest message, with its key, headers and about 100 bytes of framing. A topic's lower limit is " +
 				"learnt from its refusals."},

@@ -13,8 +13,8 @@ const referenceIntro = "# Settings\n\n" +
 	"string too, because Fluent Bit passes on only the first item of a sequence. " +
 	"[Paths and templates](routing.md#paths-and-templates)\nhave their own section.\n\n" +
 	"A bad value or a contradiction stops start-up, and every problem is listed. " +
-	"So does an unknown key from Fluent Bit 5.1.1 on;\n" +
-	"for older hosts, `fluent-bit-kafka check -c` finds those. An unreachable broker does not stop start-up.\n"
+	"So does an unknown key from Fluent Bit 5.1.1 until 5.2;\n" +
+	"for other hosts, `fluent-bit-kafka check -c` finds those. An unreachable broker does not stop start-up.\n"
 
 // Reference renders docs/settings.md.
 func Reference() string {

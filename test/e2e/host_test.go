@@ -214,11 +214,13 @@ func TestInternalsAreUsedOnlyOnCheckedVersions(t *testing.T) {
 func TestAbilitiesAreLoggedAtStart(t *testing.T) {
 	t.Parallel()
 	for version, want := range map[string]string{
-		"5.1.1": "[ info] [output:kafka_go:kafka_go.0] on Fluent Bit 5.1.1 the plugin can overlap flushes, group small " +
+		"5.1.1": "[ info] [output:kafka_go:kafka_go.0] on Fluent Bit 5.1.1 the plugin can " +
+			"overlap flushes, group small " +
 			"chunks, start its own workers, see Grace end, lift Retry_Limit, publish metrics, reject unknown keys, " +
 			"log to Log_File\n",
 		"3.0.1": "; it cannot group small chunks (they cost more CPU, syncs and requests), reject unknown keys",
-		"0.0.0": "[ warn] [output:kafka_go:kafka_go.0] on Fluent Bit of unknown version the plugin can lift Retry_Limit",
+		"0.0.0": "[ warn] [output:kafka_go:kafka_go.0] on Fluent Bit of unknown version " +
+			"the plugin can lift Retry_Limit",
 		"6.0.0": "; it cannot overlap flushes (each worker sends one chunk per round trip)",
 	} {
 		t.Run(version, func(t *testing.T) {

@@ -75,7 +75,8 @@ func TestFlushThatIsSafeAfterGraceIsNotQueuedTwice(t *testing.T) {
 func TestReloadWithNoSuccessorSaysWhatIsLost(t *testing.T) {
 	underEachHost(t, func(t *testing.T, start starter) {
 		f := newFixture(t, 1, nil)
-		host := start(t, f.output(keys{"alias": "audit", "brokers": rig.FreeAddress(t), "shutdown_timeout": "1s"})).Ready()
+		audit := f.output(keys{"alias": "audit", "brokers": rig.FreeAddress(t), "shutdown_timeout": "1s"})
+		host := start(t, audit).Ready()
 		host.Send("app", rig.Numbered(0, 50))
 		host.Await("failed to flush chunk", 1)
 		host.Reload(f.output(keys{"alias": "debug"}))
@@ -93,7 +94,8 @@ func TestQueuedChunksShareTheShutdownTimeout(t *testing.T) {
 			proxy.Delay.Store(int64(200 * time.Millisecond))
 			t.Cleanup(func() { proxy.Delay.Store(0) })
 		}
-		host := start(t, f.output(keys{"shutdown_timeout": "2s", "buffer_size": "200K", "flush_timeout": "10s"})).Ready()
+		output := f.output(keys{"shutdown_timeout": "2s", "buffer_size": "200K", "flush_timeout": "10s"})
+		host := start(t, output).Ready()
 		chunk := rig.Chunk(`{"log":"` + strings.Repeat("x", 110_000) + `"}`)
 		for n := range 300 {
 			host.Send(fmt.Sprint("app", n), chunk)

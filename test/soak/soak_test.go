@@ -45,13 +45,16 @@ func fill(t *testing.T, blocks, records, size int) string {
 
 func TestLargeBacklogs(t *testing.T) {
 	needSoak(t)
-	bare := rig.StartFluentBit(t, rig.Setup{WithoutPlugin: true, Outputs: []keys{{"name": "null"}}}).Ready().Memory("VmHWM")
+	withoutPlugin := rig.Setup{WithoutPlugin: true, Outputs: []keys{{"name": "null"}}}
+	bare := rig.StartFluentBit(t, withoutPlugin).Ready().Memory("VmHWM")
 	for name, shape := range map[string][3]int{"1 GiB": {540, 2000, 1000}, "500,000 tiny chunks": {500_000, 2, 200}} {
 		t.Run(name, func(t *testing.T) {
-			dir, cluster := fill(t, shape[0], shape[1], shape[2]), rig.StartFake(t, 1, kfake.SeedTopics(12, "logs"), kfake.BlackholeProduce())
+			dir := fill(t, shape[0], shape[1], shape[2])
+			cluster := rig.StartFake(t, 1, kfake.SeedTopics(12, "logs"), kfake.BlackholeProduce())
 			cluster.Each((*rig.Proxy).Down)
 			start := time.Now()
-			host := rig.StartFluentBit(t, rig.Setup{Service: keys{"flush": "1"}, Outputs: []keys{{"brokers": cluster.Brokers(), "topic": "logs", "buffer_dir": dir}}})
+			output := keys{"brokers": cluster.Brokers(), "topic": "logs", "buffer_dir": dir}
+			host := rig.StartFluentBit(t, rig.Setup{Service: keys{"flush": "1"}, Outputs: []keys{output}})
 			host.Await(fmt.Sprint("holds ", shape[0]*shape[1], " records"), 1)
 			reopened := time.Since(start)
 
@@ -61,10 +64,14 @@ func TestLargeBacklogs(t *testing.T) {
 			stalled := 100 * float64(host.CPU()-before) / float64(stall)
 
 			cluster.Each((*rig.Proxy).Up)
-			rig.Eventually(t, "the backlog to drain", func() bool { return strings.Contains(host.Metrics(), `buffer_bytes{name="kafka_go.0"} 0`) })
+			rig.Eventually(t, "the backlog to drain", func() bool {
+				return strings.Contains(host.Metrics(), `buffer_bytes{name="kafka_go.0"} 0`)
+			})
 			added := (host.Memory("VmHWM") - bare) >> 20
-			t.Logf("reopened in %v; stalled at %.2f%% of a core; drained with %d MiB added", reopened.Round(time.Millisecond), stalled, added)
-			if host.Stop(); added >= 100 || !strings.Contains(host.Log(), fmt.Sprint("delivered=", shape[0]*shape[1], " ")) {
+			t.Logf("reopened in %v; stalled at %.2f%% of a core; drained with %d MiB added",
+				reopened.Round(time.Millisecond), stalled, added)
+			host.Stop()
+			if added >= 100 || !strings.Contains(host.Log(), fmt.Sprint("delivered=", shape[0]*shape[1], " ")) {
 				t.Error(host.Tail())
 			}
 		})
@@ -104,8 +111,12 @@ func (f *files) write(t *testing.T, span time.Duration, each func()) {
 func (f *files) tail(t *testing.T, output keys, wrapper ...string) *rig.Host {
 	f.dir = t.TempDir()
 	return rig.StartFluentBit(t, rig.Setup{
-		Wrapper: wrapper, Service: keys{"flush": "1", "scheduler.base": "5", "scheduler.cap": "30"}, Outputs: []keys{output.With(keys{"format": "raw", "workers": "1"})},
-		Inputs: []keys{{"name": "tail", "path": f.dir + "/*.log", "tag": "app.*", "read_from_head": "on", "refresh_interval": "1", "mem_buf_limit": "5M"}},
+		Wrapper: wrapper, Service: keys{"flush": "1", "scheduler.base": "5", "scheduler.cap": "30"},
+		Outputs: []keys{output.With(keys{"format": "raw", "workers": "1"})},
+		Inputs: []keys{{
+			"name": "tail", "path": f.dir + "/*.log", "tag": "app.*",
+			"read_from_head": "on", "refresh_interval": "1", "mem_buf_limit": "5M",
+		}},
 	}).Ready()
 }
 
@@ -117,7 +128,9 @@ func TestOthersKeepPaceWithADeniedTopic(t *testing.T) {
 	var f files
 	f.tail(t, keys{"brokers": cluster.Brokers(), "topic": "a,denied,b", "buffer_dir": t.TempDir()})
 	behind := 0
-	f.write(t, 5*time.Minute, func() { behind = max(behind, f.written-cluster.Count(t, "a"), f.written-cluster.Count(t, "b")) })
+	f.write(t, 5*time.Minute, func() {
+		behind = max(behind, f.written-cluster.Count(t, "a"), f.written-cluster.Count(t, "b"))
+	})
 	t.Logf("of %d records at 2,000 a second, the other topics were at most %d behind", f.written, behind)
 	cluster.AwaitCount(t, "a", f.written)
 	cluster.AwaitCount(t, "b", f.written)
@@ -136,12 +149,14 @@ func TestOutageWithFewDescriptors(t *testing.T) {
 		cluster := rig.StartFake(t, 1, kfake.SeedTopics(3, "logs"))
 		cluster.Each((*rig.Proxy).Down)
 		var f files
-		host := f.tail(t, keys{"brokers": cluster.Brokers(), "topic": "logs", "buffer_dir": dir}, "prlimit", "--nofile=1024:1024")
+		output := keys{"brokers": cluster.Brokers(), "topic": "logs", "buffer_dir": dir}
+		host := f.tail(t, output, "prlimit", "--nofile=1024:1024")
 		f.write(t, time.Minute, func() {})
 		cluster.Each((*rig.Proxy).Up)
 		cluster.AwaitCount(t, "logs", f.written)
 		audit := cluster.Audit(t, "logs", f.written).InAnyOrder()
-		if t.Logf("buffer_dir set: %t; %d records: %+v", dir != "", f.written, audit); audit != (rig.Audit{}) || !strings.Contains(host.Log(), "raise RLIMIT_NOFILE") {
+		t.Logf("buffer_dir set: %t; %d records: %+v", dir != "", f.written, audit)
+		if audit != (rig.Audit{}) || !strings.Contains(host.Log(), "raise RLIMIT_NOFILE") {
 			t.Fail()
 		}
 	}

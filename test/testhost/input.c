@@ -38,7 +38,8 @@ static struct chunk *read_chunk(void) {
     }
     struct chunk *chunk = malloc(sizeof *chunk);
     *chunk = (struct chunk){.tag = calloc(sizes[0] + 1, 1), .data = calloc(sizes[1] + 1, 1), .size = sizes[1]};
-    bool whole = fread(chunk->tag, 1, sizes[0], stdin) == sizes[0] && fread(chunk->data, 1, sizes[1], stdin) == sizes[1];
+    bool whole = fread(chunk->tag, 1, sizes[0], stdin) == sizes[0] &&
+                     fread(chunk->data, 1, sizes[1], stdin) == sizes[1];
     return whole ? chunk : NULL;
 }
 
