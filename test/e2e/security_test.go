@@ -127,8 +127,9 @@ func TestSessionsAreRenewed(t *testing.T) {
 	f := newFixture(t, 3, nil)
 	other := f.topic + "-oidc"
 	f.CreateTopic(t, other, 3, nil)
-	host := rig.StartTestHost(t, f.output(a.login("SCRAM-SHA-512")),
-		f.output(a.oidc()).With(keys{"topic": other})).Ready()
+	withoutMetrics := f.output(keys{"test_host_without_metrics": "on"})
+	host := rig.StartTestHost(t, withoutMetrics.With(a.login("SCRAM-SHA-512")),
+		withoutMetrics.With(a.oidc()).With(keys{"topic": other})).Ready()
 	sent := 0
 	for start := time.Now(); time.Since(start) < time.Minute; sent += 20 {
 		host.Send("tag", rig.Numbered(sent, sent+20))

@@ -54,7 +54,9 @@ void plugin_unregister(struct definition *definition) {
 
 static const char *get_property(const char *key, struct output *output) { return section_get(&output->section, key); }
 
-void *flb_output_get_cmt_instance(struct output *output) { return output; }
+void *flb_output_get_cmt_instance(struct output *output) {
+    return get_property("test_host_without_metrics", output) == NULL ? output : NULL;
+}
 
 bool plugin_init(struct output *output) {
     static void *api[] = {get_property, NULL, flb_output_get_cmt_instance, NULL, log_print, NULL, log_check};
