@@ -35,7 +35,7 @@ type partition struct {
 	lastProducer  *recordbatch.Producer // It must not start again from sequence 0.
 	sequence      int32
 	pipelineUntil time.Time // Batches may be pipelined until then.
-	overtaken     bool      // A batch succeeded behind one that failed.
+	overtaken     bool      // A batch succeeded behind one that is still to be resent.
 }
 
 // replace swaps batches [from, to) for others. The caller settles or puts back the old ones' records.

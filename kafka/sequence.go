@@ -18,6 +18,12 @@ const (
 
 // allowPipelining notes that a batch was acknowledged, with none failing before it.
 func (p *partition) allowPipelining(acknowledged *batch) {
+	// The batches that overtook are no longer in flight, but count among the few that the broker remembers. New ones
+	// could push an overtaken batch out of its memory, so those that remain go one at a time.
+	p.overtaken = p.overtaken && len(p.batches) > 0 && p.batches[0].sequenced
+	if p.overtaken {
+		return
+	}
 	now := p.topic.clock.now
 	if acknowledged.HasSendingTime() || now.Sub(acknowledged.MaxTime()) < oldestRecentTime {
 		p.pipelineUntil = now.Add(pipelineAfterAck)
