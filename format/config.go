@@ -50,6 +50,7 @@ type Config struct {
 	BuiltinGELF      bool // GELF is then written as the built-in output writes it, not to the specification.
 	Pretty           bool
 	EscapeHTML       bool
+	Schema           SchemaConfig
 
 	// MaxMessageSize is the most bytes of key, headers and value that can be sent whole.
 	// Larger messages are only counted here; the writer cuts or drops them.

@@ -1,6 +1,10 @@
 package format
 
-import "slices"
+import (
+	"slices"
+
+	"kafka_go/format/schema"
+)
 
 // Kinds is the table of formats, in the order that the docs list them. The first is the default.
 var Kinds = []*Kind{
@@ -22,6 +26,8 @@ type Kind struct {
 	Settings []SettingGroup
 	// OwnFields lists the names, other than the timestamp's, that it writes into the value itself.
 	OwnFields []string
+	// Language compiles its schemas. It is nil if the format has none.
+	Language *schema.Language
 
 	// These are the defaults of timestamp_key and timestamp_format. Unset, they are `timestamp` and epoch_ms.
 	timeKey    string

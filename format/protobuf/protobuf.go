@@ -1,0 +1,36 @@
+// Package protobuf compiles .proto files, and writes msgpack values in Protobuf's binary encoding.
+package protobuf
+
+import (
+	"sync"
+
+	"kafka_go/format/schema"
+	"kafka_go/schemas"
+)
+
+// Language is Protobuf.
+var Language = &schema.Language{RegistryType: "PROTOBUF", Compile: Compile, Imports: Imports, LogRecord: logRecord}
+
+var logRecord = sync.OnceValue(func() *schema.Schema {
+	compiled, err := Compile(schema.Definition{Text: schema.Text{Name: "log_record.proto", Content: schemas.Protobuf}})
+	if err != nil {
+		panic(err) // The text is built in, and tested.
+	}
+	return compiled
+})
+
+// Compile parses a .proto file, and plans how to write one of its messages.
+func Compile(definition schema.Definition) (*schema.Schema, error) {
+	file, err := parse(definition)
+	if err != nil {
+		return nil, err
+	}
+	chosen, err := chooseMessage(file, definition)
+	if err != nil {
+		return nil, err
+	}
+	return &schema.Schema{
+		Definition: definition, Name: string(chosen.FullName()), MessageIndexes: appendIndexes(nil, chosen),
+		Decode: decoder{file, chosen}.decode,
+	}, nil
+}
