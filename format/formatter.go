@@ -54,6 +54,9 @@ type Result struct {
 	Fallbacks  [fallbackKinds]int
 	Redactions redact.Counts
 	Misfits    Misfits
+	// Waiting lists the topics that have no set, because their schemas are not known yet. The other sets are whole.
+	Waiting  []Waiting
+	Unplaced []Unplaced
 	// Damage is set if the chunk could not be read to its end. Sets holds the records before that.
 	Damage error
 	// Retry is set if the chunk cannot be formatted now, but may be later. The rest of the result is then empty.
