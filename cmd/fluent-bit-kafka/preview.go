@@ -3,13 +3,11 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
-	"strconv"
-	"strings"
+	"slices"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"kafka_go/format"
 	"kafka_go/format/redact"
@@ -48,10 +46,20 @@ type previewer struct {
 	settings  *settings.Settings
 	formatter *format.Formatter
 	out       *bufio.Writer
-	line      int
-	event     []byte
 	noted     map[string]bool
+
+	// The lines that one read gave are gathered in a chunk, since each call of the formatter has a cost.
+	chunk   []byte
+	pending []pendingRecord
+	readAt  time.Time
+	// oneByOne is set once a chunk's messages could not be matched to its lines, as with several topics.
+	oneByOne bool
+
+	message [1]message.Message // This is being shown. As an array, it is also a list that needs no allocation.
 }
+
+// pendingRecord is a line of the input, and the place of its event in the chunk.
+type pendingRecord struct{ line, start, end int }
 
 func (cmd *previewCommand) Run(c *console) error {
 	s, err := cmd.one(c, settings.Section{NoConnection: true})
@@ -61,145 +69,144 @@ func (cmd *previewCommand) Run(c *console) error {
 	if !s.Enabled {
 		return errors.New("enabled is off, so every record is discarded; add -p enabled=on to preview")
 	}
-	p := previewer{
+	p := &previewer{
 		previewCommand: cmd, console: c, settings: s, formatter: format.New(s.Format),
-		out: bufio.NewWriterSize(c.out, 64<<10), noted: map[string]bool{},
+		out: bufio.NewWriterSize(c.out, 256<<10), noted: map[string]bool{},
 	}
-	lines := bufio.NewScanner(textfile.Decode(flushBeforeRead{c, p.out}))
-	lines.Buffer(make([]byte, 64<<10), maxLine)
-	for err == nil && lines.Scan() {
-		p.line++
-		err = p.show(lines.Bytes())
+	number := 0
+	for line, err := range textfile.Lines(p, maxLine) {
+		if err != nil {
+			return errors.Join(p.showPending(), err)
+		}
+		number++
+		p.add(number, line)
 	}
-	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		err = fmt.Errorf("line %d is longer than %d MiB", p.line+1, maxLine>>20)
-	} else if err == nil {
-		err = lines.Err()
-	}
-	return errors.Join(err, p.out.Flush())
+	return p.showPending()
 }
 
-// flushBeforeRead shows what is ready whenever more input must be waited for, as behind tail -f.
-type flushBeforeRead struct {
-	console *console
-	out     *bufio.Writer
-}
-
-func (f flushBeforeRead) Read(b []byte) (int, error) {
-	if err := f.out.Flush(); err != nil {
+// Read reads the input. It first shows what is ready, since it may have to wait, as behind tail -f.
+func (p *previewer) Read(b []byte) (int, error) {
+	if err := p.showPending(); err != nil {
 		return 0, err
 	}
-	return f.console.in.Read(b)
+	n, err := p.console.in.Read(b)
+	p.readAt = cmp.Or(p.Time, time.Now())
+	return n, err
 }
 
-func (p *previewer) show(line []byte) error {
+func (p *previewer) add(number int, line []byte) {
 	trimmed := bytes.TrimSpace(line)
 	if len(trimmed) == 0 {
-		return nil
+		return
 	}
-	at, isJSON := p.Time, false
-	if at.IsZero() {
-		at = time.Now()
-	}
+	start, isJSON := len(p.chunk), false
 	if !p.Lines {
-		p.event, isJSON = events.AppendJSON(p.event[:0], at, trimmed)
+		p.chunk, isJSON = events.AppendJSON(p.chunk, p.readAt, trimmed)
 	}
 	if !isJSON {
-		p.event = events.AppendLine(p.event[:0], at, p.settings.Format.LineKey, line)
-		p.noteOddLine(trimmed)
+		p.chunk = events.AppendLine(p.chunk, p.readAt, p.settings.Format.LineKey, line)
+		p.noteOddLine(number, trimmed)
 	}
-	result := p.formatter.Format(p.Tag, p.event)
+	p.pending = append(p.pending, pendingRecord{number, start, len(p.chunk)})
+}
+
+func (p *previewer) showPending() error {
+	records, chunk := p.pending, p.chunk
+	p.pending, p.chunk = records[:0], chunk[:0]
+	if len(records) > 1 && !p.oneByOne {
+		result := p.formatter.Format(p.Tag, chunk)
+		p.oneByOne = len(result.Sets) != 1 || result.Sets[0].Count != len(records)
+		// A new note must name its line, which only a call for each line can tell.
+		if !p.oneByOne && len(p.newNotes(&result)) == 0 {
+			return errors.Join(p.showSet(result.Sets[0], records), p.out.Flush())
+		}
+	}
+	for i, record := range records {
+		if err := p.showOne(chunk[record.start:record.end], records[i:i+1]); err != nil {
+			return errors.Join(err, p.out.Flush())
+		}
+	}
+	return p.out.Flush()
+}
+
+func (p *previewer) showOne(event []byte, record []pendingRecord) error {
+	result := p.formatter.Format(p.Tag, event)
 	if result.Retry != nil {
-		return fmt.Errorf("line %d cannot be formatted now: %w", p.line, result.Retry)
+		return fmt.Errorf("line %d cannot be formatted now: %w", record[0].line, result.Retry)
 	}
-	for kind, count := range result.Fallbacks {
-		if count > 0 {
-			p.note("it takes a fallback: " + string(format.Fallback(kind).Reason()))
-		}
-	}
-	for rule, count := range result.Redactions {
-		if count > 0 {
-			p.note("it is redacted by the rule " + redact.Rule(rule).String())
-		}
+	for _, note := range p.newNotes(&result) {
+		p.note(record[0].line, note)
 	}
 	for _, set := range result.Sets {
-		for m := range set.All {
-			for _, sent := range p.asSent(m) {
-				if err := p.print(sent.Readable(set.Topic)); err != nil {
-					return err
-				}
-			}
+		if err := p.showSet(set, record); err != nil {
+			return err
 		}
-		bytepool.Put(set.Data)
 	}
 	return nil
 }
 
-func (p *previewer) noteOddLine(line []byte) {
+// showSet prints messages that came from one record, or from one record each.
+func (p *previewer) showSet(set message.Set, records []pendingRecord) error {
+	defer bytepool.Put(set.Data)
+	for i, rest := 0, set.Data; len(rest) > 0; i++ {
+		rest = p.message[0].Decode(rest)
+		for _, sent := range p.asSent(records[min(i, len(records)-1)].line) {
+			if err := printMessage(p.out, sent.Readable(set.Topic), p.JSON); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// newNotes returns what there is to say about a result, and has not been said.
+func (p *previewer) newNotes(result *format.Result) (notes []string) {
+	for kind, count := range result.Fallbacks {
+		if count > 0 {
+			notes = append(notes, "it takes a fallback: "+string(format.Fallback(kind).Reason()))
+		}
+	}
+	for rule, count := range result.Redactions {
+		if count > 0 {
+			notes = append(notes, "it is redacted by the rule "+redact.Rule(rule).String())
+		}
+	}
+	return slices.DeleteFunc(notes, func(note string) bool { return p.noted[note] })
+}
+
+func (p *previewer) noteOddLine(number int, line []byte) {
 	switch {
 	case bytes.IndexByte(line, 0) >= 0:
-		p.note("it has NUL bytes; if the input is UTF-16 with no byte-order mark, save it as UTF-8")
+		p.note(number, "it has NUL bytes; if the input is UTF-16 with no byte-order mark, save it as UTF-8")
 	case bytes.IndexByte(line, '\r') >= 0:
-		p.note("it has a bare carriage return, which does not end a line")
+		p.note(number, "it has a bare carriage return, which does not end a line")
 	case !p.Lines && (line[0] == '{' || bytes.HasPrefix(line, []byte("[{")) || string(line) == "["):
-		p.note("it is not one whole JSON object, so it is taken as plain text; JSON Lines has one object on each line")
+		p.note(number,
+			"it is not one whole JSON object, so it is taken as plain text; JSON Lines has one object on each line")
 	}
 }
 
 // asSent applies what the writer would do before sending.
-func (p *previewer) asSent(m *message.Message) []message.Message {
-	decision := p.settings.Kafka.Decide(m)
+func (p *previewer) asSent(number int) []message.Message {
+	decision := p.settings.Kafka.Decide(&p.message[0])
 	switch decision.Action {
 	case kafka.SendWhole:
-		return []message.Message{*m}
+		return p.message[:]
 	case kafka.DropOversize:
-		p.note("it is over max_message_bytes, so it would be dropped")
+		p.note(number, "it is over max_message_bytes, so it would be dropped")
 	case kafka.DeadLetterOversize:
-		p.note("it cannot be cut to max_message_bytes, so it would be a dead letter")
+		p.note(number, "it cannot be cut to max_message_bytes, so it would be a dead letter")
 	case kafka.DeadLetterUnencodable:
-		p.note("it nests too deeply, or its message would be far larger than the record, so it would be a dead letter")
+		p.note(number,
+			"it nests too deeply, or its message would be far larger than the record, so it would be a dead letter")
 	}
 	return decision.Pieces
 }
 
-// note says a thing about the current line, unless it was said of an earlier one.
-func (p *previewer) note(text string) {
+// note says a thing about a line, unless it was said of an earlier one.
+func (p *previewer) note(number int, text string) {
 	if !p.noted[text] {
 		p.noted[text] = true
-		p.console.notef("line %d: %s", p.line, text)
+		p.console.notef("line %d: %s", number, text)
 	}
-}
-
-func (p *previewer) print(m message.Readable) (err error) {
-	text := p.out.AvailableBuffer()
-	if p.JSON {
-		text, err = m.AppendLine(text)
-		if err != nil {
-			return err
-		}
-	} else {
-		text = appendRow(text, "topic", []byte(m.Topic))
-		if m.Partition != nil {
-			text = appendRow(text, "partition", strconv.AppendInt(nil, int64(*m.Partition), 10))
-		}
-		if len(m.Key) > 0 {
-			text = appendRow(text, "key", m.Key)
-		}
-		for _, header := range m.Headers {
-			text = appendRow(text, "header", bytes.Join([][]byte{header.Name, header.Value}, []byte("=")))
-		}
-		text = append(appendRow(text, "value", m.Value), '\n')
-	}
-	_, err = p.out.Write(text)
-	return err
-}
-
-// appendRow quotes content that would be binary, or would steer a terminal.
-func appendRow(dst []byte, label string, content []byte) []byte {
-	dst = append(append(dst, label...), strings.Repeat(" ", len("partition ")-len(label))...)
-	isControl := func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }
-	if !utf8.Valid(content) || bytes.ContainsFunc(content, isControl) {
-		return append(strconv.AppendQuote(dst, string(content)), '\n')
-	}
-	return append(append(dst, content...), '\n')
 }
