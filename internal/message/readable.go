@@ -3,9 +3,13 @@ package message
 import (
 	"encoding/base64"
 	"errors"
+	"reflect"
 	"unicode/utf8"
+	"unsafe"
 
 	jsoniter "github.com/json-iterator/go"
+
+	"kafka_go/format/jsonenc"
 )
 
 // Bytes is written to JSON as a string if it is UTF-8, and as {"base64": "..."} if not.
@@ -18,11 +22,20 @@ type binaryBytes struct {
 var plainJSON = jsoniter.Config{CaseSensitive: true}.Froze()
 
 // MarshalJSON implements json.Marshaler.
-func (b Bytes) MarshalJSON() ([]byte, error) {
+func (b Bytes) MarshalJSON() ([]byte, error) { return b.appendJSON(nil), nil }
+
+func (b Bytes) appendJSON(dst []byte) []byte {
 	if utf8.Valid(b) {
-		return plainJSON.Marshal(string(b))
+		return jsonenc.AppendString(dst, b)
 	}
-	return plainJSON.Marshal(binaryBytes{new(base64.StdEncoding.EncodeToString(b))})
+	return append(jsonenc.AppendBase64(append(dst, `{"base64":`...), b), '}')
+}
+
+// Unlike a call to MarshalJSON, this encoder writes in place. That makes a line several times cheaper.
+func init() {
+	jsoniter.RegisterTypeEncoderFunc(reflect.TypeFor[Bytes]().String(),
+		func(b unsafe.Pointer, to *jsoniter.Stream) { to.SetBuffer((*Bytes)(b).appendJSON(to.Buffer())) },
+		func(b unsafe.Pointer) bool { return len(*(*Bytes)(b)) == 0 })
 }
 
 // UnmarshalJSON implements json.Unmarshaler.
@@ -102,8 +115,10 @@ func (r *Readable) Message() Message {
 
 // AppendLine appends r as one line of JSON Lines.
 func (r *Readable) AppendLine(dst []byte) ([]byte, error) {
-	line, err := plainJSON.Marshal(r)
-	return append(append(dst, line...), '\n'), err
+	stream := plainJSON.BorrowStream(nil)
+	defer plainJSON.ReturnStream(stream)
+	stream.WriteVal(r)
+	return append(append(dst, stream.Buffer()...), '\n'), stream.Error
 }
 
 // ParseLine is the reverse of AppendLine.
