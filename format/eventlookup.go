@@ -14,8 +14,11 @@ const maxGroupValue = 8 << 10
 
 // lookup returns what a path finds for the current record, or nil. Beside the record's fields, a path can name the
 // three that the nested format adds from the event: severityString, event_metadata and event_group.
-// The result is valid until the next call.
+// In an OTLP format, the resource's attributes come before all these. The result is valid until the next call.
 func (r *record) lookup(path *expr.Path) []byte {
+	if value := expr.Descend(r.resource, path.Steps); value != nil && len(value) <= maxGroupValue {
+		return value
+	}
 	value := r.lookupInEvent(path)
 	if value != nil || len(path.Steps) > 1 || path.Steps[0].Names[0] != "severityString" {
 		return value

@@ -15,6 +15,8 @@ type record struct {
 	chunk.Reader
 	tag  string
 	size int // This counts the event's bytes in the chunk, with those of any group marker just before it.
+	// resource is nil unless the format is OTLP. It has the attributes of the record's resource, as a msgpack map.
+	resource []byte
 
 	json     jsonenc.Writer
 	index    chunk.Index
@@ -96,6 +98,13 @@ func (r *record) next() bool {
 		r.shape = nil
 	}
 	return true
+}
+
+// becomeEmpty makes this a record with no fields, so that metrics and spans can be routed as records are.
+func (r *record) becomeEmpty() {
+	r.Time, r.Metadata, r.Group = msgpack.Time{}, nil, nil
+	r.shape, r.indexed, r.index.Fields, r.filtered, r.hexMetadata = nil, true, r.index.Fields[:0], nil, nil
+	r.json.StartRecord()
 }
 
 // allFields returns the top-level fields, before any filter.

@@ -8,6 +8,7 @@ import (
 	"kafka_go/format/byteview"
 	"kafka_go/format/expr"
 	"kafka_go/format/msgpack"
+	"kafka_go/format/otlp"
 	"kafka_go/internal/message"
 )
 
@@ -21,6 +22,8 @@ type router struct {
 	message message.Message
 	routed  reusable // This says for which records topics and message still hold.
 	scratch []byte
+
+	resourceKey []byte // It is empty unless otlp_partition_by gives the current resource a key.
 }
 
 func newRouter(w *worker, policy *topicPolicy) router {
@@ -30,6 +33,21 @@ func newRouter(w *worker, policy *topicPolicy) router {
 func (r *router) startChunk() {
 	r.routed = reusable{}
 	r.topics.startChunk()
+}
+
+// setResource says what the next records of an OTLP format are, and gives their resource's attributes as a msgpack
+// map or nil. The map must stay as it is until the next call.
+func (r *router) setResource(signal otlp.Signal, attributes []byte) {
+	if name := signal.String(); name != r.templates.identity.Signal {
+		r.templates.identity.Signal = name
+		r.topics.findFixedTopics()
+	}
+	r.record.resource, r.routed, r.resourceKey = attributes, reusable{}, r.resourceKey[:0]
+	by := r.config.PartitionBy
+	isKeyed := by == ByResource || by == LogsByResource && signal == otlp.Logs
+	if isKeyed && msgpack.KindOf(attributes) == msgpack.Map && msgpack.IfNotEmpty(attributes) != nil {
+		r.resourceKey = otlp.AppendResourceKey(r.resourceKey, attributes)
+	}
 }
 
 // route routes the current record.
@@ -52,8 +70,9 @@ func (r *router) routeAfresh() {
 	r.topics.choose()
 	m := &r.message
 	m.Partition = message.AnyPartition
-	if r.config.Key != nil {
-		m.Key = r.appendKey(m.Key[:0])
+	m.Key = append(m.Key[:0], r.resourceKey...)
+	if r.config.Key != nil && len(m.Key) == 0 {
+		m.Key = r.appendKey(m.Key)
 	}
 	m.Headers = message.Headers{Data: m.Headers.Data[:0]}
 	r.addConfiguredHeaders(&m.Headers)
@@ -123,7 +142,7 @@ func (r *router) addRecordHeaders(headers *message.Headers) {
 
 // ownsHeader keeps a record from posing as a split piece, or overriding a configured header.
 func (r *router) ownsHeader(name string) bool {
-	return message.IsOwnHeader(name) ||
+	return message.IsOwnHeader(name) || r.config.Kind.OTLP != 0 && name == otlp.SignalHeader ||
 		slices.ContainsFunc(r.config.Headers, func(h expr.Pair) bool { return h.Name == name })
 }
 

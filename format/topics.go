@@ -29,11 +29,16 @@ func newTopicChooser(w *worker, policy *topicPolicy) topicChooser {
 		config: w.config, record: &w.record, templates: &w.templates, output: &w.output, policy: policy,
 		setOf: map[string]int{},
 	}
-	for _, topic := range w.config.Topics {
-		name, _ := topic.Constant(w.config.Identity)
+	c.findFixedTopics()
+	return c
+}
+
+func (c *topicChooser) findFixedTopics() {
+	c.fixedTopics = c.fixedTopics[:0]
+	for _, topic := range c.config.Topics {
+		name, _ := topic.Constant(c.templates.identity)
 		c.fixedTopics = append(c.fixedTopics, name)
 	}
-	return c
 }
 
 func (c *topicChooser) startChunk() { clear(c.setOf) }

@@ -21,6 +21,7 @@ const (
 	FromHostname
 	FromForwarderName
 	FromForwarderID
+	FromSignal
 	// The kinds from here on differ between records.
 	FromTimestamp
 	FromTag
@@ -34,6 +35,8 @@ type Source struct {
 	Literal string
 	Index   int // This says which part of the tag FromTagPart takes.
 	Path    *Path
+
+	isSignal bool // It was written {signal}, and not {.signal}.
 }
 
 // FieldTemplate returns the template that is one field's value.
@@ -189,7 +192,18 @@ func (s *scanner) alternative() (Source, error) {
 	case kind == FromTag && len(steps) == 2 && steps[1].Names == nil:
 		return Source{Kind: FromTagPart, Index: steps[1].Index}, nil
 	default:
-		return Source{Kind: FromField, Path: path}, nil
+		return Source{Kind: FromField, Path: path, isSignal: s.text[start:s.at] == "signal"}, nil
+	}
+}
+
+// BindSignal makes {signal} read Identity.Signal, and not a field of that name.
+func (t *Template) BindSignal() {
+	for _, alternatives := range t.Parts {
+		for i := range alternatives {
+			if alternatives[i].isSignal {
+				alternatives[i] = Source{Kind: FromSignal}
+			}
+		}
 	}
 }
 
@@ -212,8 +226,12 @@ func (t *Template) ReadsRecord() bool {
 	})
 }
 
-// Identity holds the built-in values that never change.
-type Identity struct{ Hostname, ForwarderName, ForwarderID string }
+// Identity holds the built-in values that are the same for all of a chunk's records.
+type Identity struct {
+	Hostname, ForwarderName, ForwarderID string
+	// Signal is what an OTLP format is sending.
+	Signal string
+}
 
 // Text returns the text of a source that is the same for every record.
 func (id *Identity) Text(s *Source) string {
@@ -224,6 +242,8 @@ func (id *Identity) Text(s *Source) string {
 		return id.ForwarderName
 	case FromForwarderID:
 		return id.ForwarderID
+	case FromSignal:
+		return id.Signal
 	default:
 		return s.Literal
 	}

@@ -26,6 +26,15 @@ const (
 	DeadLetter
 )
 
+// These mark a value that is one OTLP export request: in JSON if that flag is set too, and otherwise in protobuf.
+const (
+	OTLPLogs Flags = (iota + 1) << 5
+	OTLPMetrics
+	OTLPSpans
+	// OTLP masks the two bits that those three share.
+	OTLP = OTLPLogs | OTLPMetrics | OTLPSpans
+)
+
 // AnyPartition leaves the choice of partition to the writer.
 const AnyPartition = -1
 
@@ -38,6 +47,8 @@ type Message struct {
 	Time      int64 // This is in milliseconds since 1970, or 0 for the time of sending.
 	Partition int32
 	Flags     Flags
+	// Records is how many log records, data points or spans an export request holds. It is 0 for any other value.
+	Records int
 }
 
 // Size is the number of bytes that the message's own content takes in a batch.
@@ -65,10 +76,14 @@ const (
 	hasHeaders
 	hasTime
 	hasPartition
+	hasRecords
 )
 
 // prefixSize covers the parts byte, the flags byte and the value's length.
 const prefixSize = 6
+
+// MostFraming is the most bytes that an encoded message takes beside its Size and its HashKey.
+const MostFraming = prefixSize + 4 + 4 + 8 + 8 + 4 + 4
 
 var order = binary.LittleEndian
 
@@ -98,6 +113,10 @@ func Finish(dst []byte, start int, m *Message) []byte {
 	if m.Partition != AnyPartition {
 		parts |= hasPartition
 		dst = order.AppendUint32(dst, uint32(m.Partition))
+	}
+	if m.Flags&OTLP != 0 {
+		parts |= hasRecords
+		dst = order.AppendUint32(dst, uint32(m.Records))
 	}
 	dst[start], dst[start+1] = parts, byte(m.Flags)
 	return dst
@@ -130,6 +149,9 @@ func (m *Message) Decode(data []byte) []byte {
 	}
 	if parts&hasPartition != 0 {
 		m.Partition, data = int32(order.Uint32(data)), data[4:]
+	}
+	if parts&hasRecords != 0 {
+		m.Records, data = int(order.Uint32(data)), data[4:]
 	}
 	return data
 }

@@ -1,0 +1,159 @@
+package otlp
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/tinylib/msgp/msgp"
+	"google.golang.org/protobuf/encoding/protowire"
+
+	"kafka_go/format/jsonenc"
+	"kafka_go/format/msgpack"
+)
+
+// These are the fields of AnyValue.
+const (
+	stringValue Field = iota + 1
+	boolValue
+	intValue
+	doubleValue
+	arrayValue
+	kvlistValue
+	bytesValue
+)
+
+const (
+	keyField, valueField Field = 1, 2 // These are in KeyValue.
+	listItems            Field = 1    // This is in ArrayValue and KeyValueList.
+)
+
+// The Collector refuses a request whose messages nest 100 deep, and so do protobuf's C++ and Java libraries. A value
+// starts at most 9 deep, as an exemplar's attribute does. A map takes three more levels, and an array two.
+const valueLevels, mapLevels, arrayLevels = 90, 3, 2
+
+// Writer turns checked msgpack into OTLP's common messages. It holds only scratch space.
+type Writer struct {
+	json *jsonenc.Writer
+	keys keyWatcher
+	text []byte
+}
+
+// NewWriter returns a writer that uses json for what OTLP has no type for: keys that are not strings, and values
+// that nest too deeply. The caller calls json's StartRecord now and then, and reads its TooDeep.
+func NewWriter(json *jsonenc.Writer) *Writer { return &Writer{json: json} }
+
+// AnyValue appends a value as an AnyValue field.
+func (w *Writer) AnyValue(dst []byte, field Field, value []byte) []byte {
+	dst, _ = w.anyValue(dst, field, value, valueLevels)
+	return dst
+}
+
+// KeyValue appends one attribute.
+func (w *Writer) KeyValue(dst []byte, field Field, name, value []byte) []byte {
+	dst, _ = w.keyValue(dst, field, validText(name), value, valueLevels)
+	return dst
+}
+
+// Attributes appends a KeyValue field for each entry of a map, and nothing for any other value.
+// Of repeated keys the last wins.
+func (w *Writer) Attributes(dst []byte, field Field, attributes []byte) []byte {
+	if msgpack.KindOf(attributes) == msgpack.Map {
+		dst, _ = w.entries(dst, field, attributes, valueLevels)
+	}
+	return dst
+}
+
+// Resource appends ResourceField. attributes is a map, or nil.
+func (w *Writer) Resource(dst, attributes []byte, droppedAttributes uint32) []byte {
+	const attributesField, droppedField = 1, 2
+	dst, start := Begin(dst, ResourceField)
+	dst = w.Attributes(dst, attributesField, attributes)
+	return End(AppendVarint(dst, droppedField, uint64(droppedAttributes)), start)
+}
+
+// Scope appends ScopeField. name and version are text, and attributes is a map or nil.
+func (w *Writer) Scope(dst, name, version, attributes []byte, droppedAttributes uint32) []byte {
+	const nameField, versionField, attributesField, droppedField = 1, 2, 3, 4
+	dst, start := Begin(dst, ScopeField)
+	dst = AppendString(AppendString(dst, nameField, name), versionField, version)
+	dst = w.Attributes(dst, attributesField, attributes)
+	return End(AppendVarint(dst, droppedField, uint64(droppedAttributes)), start)
+}
+
+// entries appends the entries of the map at the start of src, and returns the rest of src.
+func (w *Writer) entries(dst []byte, field Field, src []byte, levels int) (out, rest []byte) {
+	count, rest := msgpack.Header(src)
+	list := w.keys.open(dst)
+	for range count {
+		var name []byte
+		name, rest = w.json.CutKey(rest)
+		name = validText(name)
+		w.keys.note(&list, name)
+		dst, rest = w.keyValue(dst, field, name, rest, levels)
+	}
+	return w.keys.close(dst, &list), rest
+}
+
+// keyValue takes a name that is valid UTF-8.
+func (w *Writer) keyValue(dst []byte, field Field, name, src []byte, levels int) (out, rest []byte) {
+	dst, start := Begin(dst, field)
+	dst, rest = w.anyValue(AppendBytes(dst, keyField, name), valueField, src, levels)
+	return End(dst, start), rest
+}
+
+// anyValue appends the first value of src, which may nest so many more messages, and returns the rest of src.
+func (w *Writer) anyValue(dst []byte, field Field, src []byte, levels int) (out, rest []byte) {
+	size, body := msgpack.Header(src)
+	switch k := msgpack.KindOf(src); {
+	case k == msgpack.String:
+		return appendTextValue(dst, field, body[:size]), body[size:]
+	case !msgpack.IsContainer(k):
+		return w.scalar(dst, field, src[:len(src)-len(body)+size]), body[size:]
+	case k == msgpack.Map && levels >= mapLevels:
+		dst, value := Begin(dst, field)
+		dst, list := Begin(dst, kvlistValue)
+		dst, rest = w.entries(dst, listItems, src, levels-mapLevels)
+		return End(End(dst, list), value), rest
+	case k == msgpack.Array && levels >= arrayLevels:
+		dst, value := Begin(dst, field)
+		dst, list := Begin(dst, arrayValue)
+		for range size {
+			dst, body = w.anyValue(dst, listItems, body, levels-arrayLevels)
+		}
+		return End(End(dst, list), value), body
+	default:
+		w.text, rest = w.json.Value(w.text[:0], src, valueLevels/mapLevels)
+		return appendTextValue(dst, field, w.text), rest
+	}
+}
+
+func appendTextValue(dst []byte, field Field, text []byte) []byte {
+	text = validText(text)
+	dst = AppendHeader(dst, field, EmbeddedSize(len(text)))
+	return append(AppendHeader(dst, stringValue, len(text)), text...)
+}
+
+// scalar appends an AnyValue for a scalar that is not a string. That of nil is empty.
+func (w *Writer) scalar(dst []byte, field Field, value []byte) []byte {
+	k := msgpack.KindOf(value)
+	n, isInt := msgpack.IntOf(value)
+	if k == msgpack.Ext || k == msgpack.Uint && !isInt {
+		w.text = w.json.Text(w.text[:0], value)
+		return appendTextValue(dst, field, w.text)
+	}
+	dst, start := Begin(dst, field)
+	switch k {
+	case msgpack.Int, msgpack.Uint:
+		dst = binary.AppendUvarint(appendTag(dst, intValue, protowire.VarintType), uint64(n))
+	case msgpack.Float:
+		bits := math.Float64bits(msgpack.FloatOf(value))
+		dst = binary.LittleEndian.AppendUint64(appendTag(dst, doubleValue, protowire.Fixed64Type), bits)
+	case msgpack.Bool:
+		isTrue, _, _ := msgp.ReadBoolBytes(value)
+		dst = append(appendTag(dst, boolValue, protowire.VarintType), byte(protowire.EncodeBool(isTrue)))
+	case msgpack.Binary:
+		data := msgpack.Payload(value)
+		dst = append(AppendHeader(dst, bytesValue, len(data)), data...)
+	}
+	return End(dst, start)
+}
