@@ -31,6 +31,7 @@ type Config struct {
 	HeadersKey      *expr.Path
 	PartitionID     *expr.Path
 	PartitionFields []*expr.Path
+	PartitionBy     PartitionBy
 	EventTimestamp  bool // Kafka then gets the record's time, not the time of sending.
 
 	Kind             *Kind

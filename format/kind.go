@@ -3,6 +3,7 @@ package format
 import (
 	"slices"
 
+	"kafka_go/format/otlp"
 	"kafka_go/format/schema"
 )
 
@@ -16,6 +17,8 @@ var Kinds = []*Kind{
 	Templated,
 	Msgpack,
 	GELF,
+	OTLPProto,
+	OTLPJSON,
 }
 
 // Kind describes one format. Each is declared in the file of its encoder, and docs/formats.md shows each.
@@ -28,6 +31,8 @@ type Kind struct {
 	OwnFields []string
 	// Language compiles its schemas. It is nil if the format has none.
 	Language *schema.Language
+	// OTLP is the encoding of its export requests. It is 0 if the format has none.
+	OTLP otlp.Encoding
 
 	// These are the defaults of timestamp_key and timestamp_format. Unset, they are `timestamp` and epoch_ms.
 	timeKey    string

@@ -31,11 +31,11 @@ var builtinKeys = []struct{ key, ours string }{
 	{"aws_msk_iam", "sasl_mechanism AWS_MSK_IAM"},
 	{"aws_msk_iam_cluster_arn", "aws_region"},
 	{"group_id", "client_id"},
+	{builtinPartitionKey, partitionByKey + " resource"},
 }
 
 const (
 	noAvro = "Avro and schema registries are not supported; keep the built-in kafka output for this section"
-	noOTLP = "OTLP is not supported; keep the built-in kafka output for this section"
 )
 
 var avroKeys = strings.Fields(`schema_str schema_id schema_registry_url schema.registry.url schema_registry_subject
@@ -43,22 +43,14 @@ var avroKeys = strings.Fields(`schema_str schema_id schema_registry_url schema.r
 	schema.registry.http.user schema_registry_http_passwd schema.registry.http.password schema_registry_bearer_token
 	schema.registry.bearer.token schema_registry_framing serializer.framing`)
 
-const otlpKey = "otlp_logs_partition_by_resource"
-
 func (t translator) translateBuiltin() {
 	for _, key := range avroKeys {
 		if t.read(key, true) != "" {
 			t.reject(key, noAvro)
 		}
 	}
-	if on, _ := ParseBool(t.read(otlpKey, false)); on {
-		t.reject(otlpKey, noOTLP)
-	}
-	switch name := strings.ToLower(t.values["format"]); name {
-	case "avro":
+	if strings.EqualFold(t.values["format"], "avro") {
 		t.refuseFormat(noAvro)
-	case "otlp_json", "otlp_proto":
-		t.refuseFormat(noOTLP)
 	}
 	isBuiltin := t.read("topics", false) != ""
 	for _, k := range builtinKeys[1:] {
@@ -68,6 +60,7 @@ func (t translator) translateBuiltin() {
 	}
 	t.translateProperties(isBuiltin)
 	if isBuiltin {
+		t.translateOTLP()
 		t.translateTopics()
 		t.translateKey()
 		t.translateValue()
@@ -231,7 +224,7 @@ func Keys() []Key {
 		keys = append(keys, Key{s.key, s.doc})
 	}
 	const doc = "A key of the built-in kafka output; see the migration page."
-	names := slices.Concat(avroKeys, []string{otlpKey})
+	names := slices.Clone(avroKeys)
 	for _, k := range builtinKeys {
 		names = append(names, k.key)
 	}

@@ -38,6 +38,7 @@ func (d declarations) groups() []group {
 		{"Security", d.securitySettings()},
 		{"Routing", d.routingSettings()},
 		{"Value", d.valueSettings()},
+		{"OpenTelemetry", d.otlpSettings()},
 		{"Redaction", d.redactionSettings()},
 		{"Sending", d.sendingSettings()},
 		{"Buffer", d.bufferSettings()},

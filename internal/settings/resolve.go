@@ -29,6 +29,7 @@ type resolver struct {
 func (r resolver) resolve() {
 	r.resolveIdentity()
 	r.resolveValue()
+	r.resolveOTLP()
 	r.resolveRedaction()
 	r.resolveSending()
 	if r.Enabled && !r.section.NoRouting {
@@ -81,22 +82,23 @@ func (r resolver) resolveTopics() {
 			"required. (In a section from the built-in output that relied on its default, add: topics fluent-bit)")
 	}
 	dynamic := false
+	bindSignal(f, f.Topics...)
 	for _, template := range f.Topics {
-		name, constant := template.Constant(f.Identity)
-		dynamic = dynamic || !constant
-		if !constant {
-			name = template.Outline()
-		}
-		if err := r.checkTopic(name); err != nil {
-			r.reject(key, fmt.Sprintf("%.120q cannot be a topic: %v", name, err))
-		}
-		if constant {
-			r.Kafka.FixedTopics = append(r.Kafka.FixedTopics, name)
-		}
-		if constant && name == r.Kafka.DeadLetterTopic {
+		names := constantNames(f, template)
+		r.Kafka.FixedTopics = append(r.Kafka.FixedTopics, names...)
+		if r.Kafka.DeadLetterTopic != "" && slices.Contains(names, r.Kafka.DeadLetterTopic) {
 			r.reject("dead_letter_topic", "it is the topic that would have refused the records; choose another")
 		}
+		if names == nil {
+			dynamic, names = true, []string{template.Outline()}
+		}
+		for _, name := range names {
+			if err := r.checkTopic(name); err != nil {
+				r.reject(key, fmt.Sprintf("%.120q cannot be a topic: %v", name, err))
+			}
+		}
 	}
+	manyFixed := len(r.Kafka.FixedTopics) > 1
 	if dynamic && !r.given("fallback_topic") {
 		r.reject("fallback_topic",
 			"required, because topic reads the record or the tag: name the topic for records that give no usable name")
@@ -107,7 +109,7 @@ func (r resolver) resolveTopics() {
 	}
 	r.Kafka.FallbackTopic = f.FallbackTopic
 	r.Kafka.FixedTopics = append(r.Kafka.FixedTopics, f.FallbackTopic, r.Kafka.DeadLetterTopic)
-	r.Buffer.ManyTopics = dynamic || len(f.Topics) > 1 || r.Kafka.DeadLetterTopic != ""
+	r.Buffer.ManyTopics = dynamic || manyFixed || r.Kafka.DeadLetterTopic != ""
 }
 
 func (r resolver) resolveValue() {

@@ -137,8 +137,7 @@ func (s *Settings) SendingConfig(formatter *format.Formatter) kafka.Config {
 func (s *Settings) KnownTopics() []string {
 	var topics []string
 	for _, template := range s.Format.Topics {
-		name, _ := template.Constant(s.Format.Identity)
-		topics = append(topics, name)
+		topics = append(topics, constantNames(&s.Format, template)...)
 	}
 	for _, glob := range s.Format.AllowedTopics {
 		if !strings.ContainsAny(glob, `*?[\`) {

@@ -126,7 +126,6 @@ func TestProblems(t *testing.T) {
 		{"message_key: this is a key of the built-in output", ours.With(keys{"message_key": "k"})},
 		{"topics: it contradicts topic", ours.With(keys{"topics": "other"})},
 		{"format: Avro and schema registries are not supported", builtin.With(keys{"format": "avro"})},
-		{"format: OTLP is not supported", builtin.With(keys{"format": "otlp_proto"})},
 		{"Kerberos is not supported",
 			builtin.With(keys{"rdkafka.security.protocol": "SASL_SSL", "rdkafka.sasl.mechanisms": "GSSAPI"})},
 		{"unset, it means GSSAPI", builtin.With(keys{"rdkafka.security.protocol": "SASL_SSL"})},
