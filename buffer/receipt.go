@@ -25,6 +25,7 @@ type Receipt struct {
 	buffer  *Buffer
 	waiting []*Backlog // A backlog is listed once for each unfinished block.
 	failed  bool
+	refusal *Refusal
 	stalled bool // A record was queued for a failing partition while nobody watched.
 
 	watcher func(Outcome)
