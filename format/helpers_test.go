@@ -45,9 +45,10 @@ func (s sent) String() string {
 		s.topic, s.Key, s.HashKey, s.Headers.Data, s.Time, s.Partition, s.Flags, s.Value)
 }
 
+// headers leaves out a dead letter's origin, which has a test of its own.
 func (s sent) headers() string {
 	var pairs []string
-	for name, value := range s.Headers.All {
+	for name, value := range s.Headers.Without(isOrigin).All {
 		pairs = append(pairs, string(name)+"="+string(value))
 	}
 	return strings.Join(pairs, " ")

@@ -47,6 +47,9 @@ type Config struct {
 	Shrink          func(m *message.Message, limit int) []message.Message
 	MaxAttempts     int // Zero means no limit.
 	DeadLetterTopic string
+	// HandBackRefused is for a sender that still has its records, as replay does. One that is refused is settled at
+	// once and makes no dead letter. Its receipt says why.
+	HandBackRefused bool
 }
 
 // AllReplicas, as Config.Acks, waits for every in-sync replica.

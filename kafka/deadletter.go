@@ -34,6 +34,9 @@ func (d *deadLetters) add(record buffer.Run, m *message.Message, reason stats.Re
 	again := m.Flags&message.DeadLetter != 0
 	toTopic := d.cfg.DeadLetterTopic != "" && !again
 	switch {
+	case d.cfg.HandBackRefused:
+		record.Refuse(buffer.Refusal{Reason: reason, Detail: detail})
+		return
 	case toTopic:
 		d.log.Warnf("a record for topic %s goes to dead_letter_topic (%s): %s", name, reason, detail)
 	case d.buffer.Durable():
@@ -51,16 +54,7 @@ func (d *deadLetters) add(record buffer.Run, m *message.Message, reason stats.Re
 		d.flush()
 		group.block, group.toTopic = record.Block, toTopic
 	}
-	// It loses its time and partition, either of which may be why it was refused.
-	letter := message.Message{
-		Key: m.Key, Value: m.Value, Headers: m.Headers, Partition: message.AnyPartition,
-		Flags: m.Flags&(message.JSON|message.Msgpack) | message.DeadLetter,
-	}
-	if !again {
-		letter.Headers = m.Headers.With(message.HeaderDeadLetterReason, string(reason)).
-			With(message.HeaderDeadLetterDetail, detail).With(message.HeaderDeadLetterTopic, name)
-	}
-	group.set.Add(&letter)
+	group.set.Add(new(m.AsDeadLetter(name, string(reason), detail)))
 	group.records = append(group.records, deadRecord{record, reason})
 }
 

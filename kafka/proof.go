@@ -26,7 +26,7 @@ const (
 // are kept, they do not stay at the cost of the room that good records need: in the buffer, or
 // in Fluent Bit, which holds a chunk for as long as its flush is retried.
 func (t *topic) canAwaitProof(block *buffer.Block) bool {
-	if block.Position < t.refused.provenTo {
+	if block.Position < t.refused.provenTo || t.cfg.HandBackRefused {
 		return false
 	}
 	since := t.refused.refusingSince
