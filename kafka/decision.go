@@ -63,6 +63,13 @@ func (c *Config) decideOversize(m *message.Message, limits ...int) Decision {
 	if c.Shrink == nil {
 		return Decision{Action: DropOversize, Reason: stats.Oversize}
 	}
+	// A Collector can read no piece of a record. Only dead_letter_topic, which none reads, may get such pieces.
+	if m.Flags&message.OTLP != 0 && m.Flags&message.DeadLetter == 0 {
+		return Decision{
+			Action: DeadLetterOversize, Reason: stats.Oversize,
+			Detail: fmt.Sprintf("its OTLP request of %d bytes is too large, and cannot be cut between records", m.Size()),
+		}
+	}
 	for _, limit := range limits {
 		if pieces := c.Shrink(m, limit); len(pieces) > 0 {
 			return Decision{Action: SendPieces, Pieces: pieces, limit: limit}

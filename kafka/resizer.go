@@ -35,7 +35,7 @@ func (r *resizer) carryOut(decision Decision, record buffer.Run, m *message.Mess
 	case DropOversize:
 		r.log.Warnf("a record of %d bytes is too large for topic %s, and on_oversize is drop: it was discarded",
 			m.Size(), name)
-		r.ledger.Add(stats.Dropped, name, decision.Reason, 1)
+		r.ledger.Add(stats.Dropped, name, decision.Reason, record.Len())
 		record.Discard(false)
 	default:
 		r.letters.add(record, m, decision.Reason, decision.Detail)

@@ -62,21 +62,36 @@ func Cut(m *message.Message, limit int) ([]message.Message, error) {
 	return messages, nil
 }
 
-// Narrow leaves a message that is an export request with only count of its records, from index first on.
-func Narrow(m *message.Message, first, count int) error {
+// Stretch is consecutive records of a request.
+type Stretch struct{ First, Count int }
+
+// Narrow returns a message for each stretch of a message that is an export request. If the request is malformed,
+// each has the whole of it, so that no record is lost.
+func Narrow(m *message.Message, stretches []Stretch) []message.Message {
+	var records outline
+	if len(stretches) > 0 && stretches[0].Count < m.Records {
+		records, _ = outlineOfMessage(m)
+	}
+	messages := make([]message.Message, len(stretches))
+	for i, s := range stretches {
+		messages[i] = *m
+		messages[i].Records = s.Count
+		if len(records) != m.Records {
+			continue
+		}
+		if value, err := encode(SignalOf(m), EncodingOf(m), records[s.First:][:s.Count].request()); err == nil {
+			messages[i].Value = value
+		}
+	}
+	return messages
+}
+
+func outlineOfMessage(m *message.Message) (outline, error) {
 	request, err := protobufOf(m)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	records, err := outlineOf(SignalOf(m), request)
-	if err != nil || len(records) != m.Records {
-		return errMalformed
-	}
-	value, err := encode(SignalOf(m), EncodingOf(m), records[first:first+count].request())
-	if err == nil {
-		m.Value, m.Records = value, count
-	}
-	return err
+	return outlineOf(SignalOf(m), request)
 }
 
 // cutter gathers the pieces of one request.

@@ -92,11 +92,7 @@ func AsJSON(m *message.Message) ([]byte, error) {
 
 // RecordsAsJSON is AsJSON with a request for each record.
 func RecordsAsJSON(m *message.Message, yield func(request []byte) error) error {
-	request, err := protobufOf(m)
-	if err != nil {
-		return err
-	}
-	records, err := outlineOf(SignalOf(m), request)
+	records, err := outlineOfMessage(m)
 	for i := 0; err == nil && i < len(records); i++ {
 		var value []byte
 		if value, err = encode(SignalOf(m), JSON, records[i:i+1].request()); err == nil {

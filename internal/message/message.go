@@ -54,11 +54,16 @@ type Message struct {
 // Size is the number of bytes that the message's own content takes in a batch.
 func (m *Message) Size() int { return len(m.Key) + len(m.Value) + len(m.Headers.Data) }
 
+// Count returns how many records the message is counted as.
+func (m *Message) Count() int { return max(m.Records, 1) }
+
 // Set is a run of encoded messages for one topic. Data comes from bytepool.
 type Set struct {
 	Topic string
-	Count int
+	Count int // It counts records, of which an export request has many.
 	Data  []byte
+
+	HasRequests bool // Some message is an export request.
 }
 
 // Recycle gives the sets' data back to the pool.
@@ -125,7 +130,8 @@ func Finish(dst []byte, start int, m *Message) []byte {
 // Add appends m to the set.
 func (s *Set) Add(m *Message) {
 	s.Data = Finish(append(Begin(s.Data), m.Value...), len(s.Data), m)
-	s.Count++
+	s.Count += m.Count()
+	s.HasRequests = s.HasRequests || m.Records > 0
 }
 
 // Decode fills m from the first message in data, without copying, and returns what follows it.
