@@ -1,6 +1,7 @@
 package format
 
 import (
+	"encoding/binary"
 	"encoding/hex"
 	"slices"
 
@@ -46,6 +47,22 @@ func (r *router) requestRoute(signal otlp.Signal) requestRoute {
 		}
 	}
 	return route
+}
+
+// appendRouteKey appends bytes that are the same for two records only if their routes are.
+func (r *router) appendRouteKey(dst []byte) []byte {
+	m := &r.message
+	dst = binary.AppendVarint(binary.AppendVarint(dst, int64(m.Partition)), int64(len(r.topics.targets)))
+	for _, set := range r.topics.targets {
+		dst = binary.AppendVarint(dst, int64(set))
+	}
+	for _, part := range [...][]byte{m.Key, m.HashKey, m.Headers.Data} {
+		dst = append(binary.AppendVarint(dst, int64(len(part))), part...)
+	}
+	if r.topics.fallback.taken {
+		dst = append(dst, r.topics.fallback.labels.Data...)
+	}
+	return dst
 }
 
 // withTraceID returns the route with the key that otlp_partition_by trace_id gives.

@@ -18,10 +18,11 @@ type router struct {
 	record    *record
 	templates *renderer
 
-	topics  topicChooser
-	message message.Message
-	routed  reusable // This says for which records topics and message still hold.
-	scratch []byte
+	topics   topicChooser
+	message  message.Message
+	routed   reusable // This says for which records topics and message still hold.
+	routings int      // This counts the times that they were worked out.
+	scratch  []byte
 
 	resourceKey []byte // It is empty unless otlp_partition_by gives the current resource a key.
 }
@@ -67,6 +68,7 @@ func (r *router) overhead() int {
 
 func (r *router) routeAfresh() {
 	r.routed.start(r.record)
+	r.routings++
 	r.topics.choose()
 	m := &r.message
 	m.Partition = message.AnyPartition

@@ -8,24 +8,16 @@ type Piece struct {
 	Records int
 }
 
-const (
-	// JSONGrowth is how many times larger than its protobuf a record is expected to be as JSON, at most.
-	JSONGrowth = 3
-
-	// Every piece repeats its resource and scope. Once the pieces of one request have repeated repeatBudget bytes,
-	// a piece's records must be at least one part in mostRepetition of it, whether or not it then fits.
-	repeatBudget, mostRepetition = 16 << 20, 16
-)
+// Every piece repeats its resource and scope. Once the pieces of one request have repeated repeatBudget bytes,
+// a piece's records must be at least one part in mostRepetition of it, whether or not it then fits.
+const repeatBudget, mostRepetition = 16 << 20, 16
 
 // Fit turns a protobuf request into values of an encoding that have at most limit bytes each, with the records in
 // order. A record that cannot fit is a larger piece of its own. A request with no records gives no piece.
 // A value may be the request itself.
 func Fit(s Signal, e Encoding, request []byte, limit int) ([]Piece, error) {
-	c := cutter{signal: s, encoding: e, limit: limit, growth: 1}
-	if e == JSON {
-		c.growth = JSONGrowth
-	}
-	if c.growth*len(request) <= limit {
+	c := cutter{signal: s, encoding: e, limit: limit}
+	if e.growth()*len(request) <= limit {
 		records, err := countRecords(request, pathTo(s))
 		if err != nil || records == 0 {
 			return nil, err
@@ -99,7 +91,6 @@ type cutter struct {
 	signal   Signal
 	encoding Encoding
 	limit    int
-	growth   int // A record is expected to take this many times its protobuf.
 
 	pieces   []Piece
 	repeated int // The pieces have this many bytes of protobuf beside their records.
@@ -111,7 +102,7 @@ func (c *cutter) countForPiece(records outline) int {
 	around, payload := 0, 0
 	for i, r := range records {
 		more := r.in.sizeAfter(previous)
-		fits := around+more+c.growth*(payload+len(r.wire)) <= c.limit
+		fits := around+more+c.encoding.growth()*(payload+len(r.wire)) <= c.limit
 		if i > 0 && !fits && (!c.isWasteful(around, payload) || r.resource() != records[i-1].resource()) {
 			return i
 		}

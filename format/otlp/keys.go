@@ -21,19 +21,20 @@ type keyWatcher struct {
 	seen         jsonenc.KeySet
 }
 
-// openList is a list of attributes that is being written.
-type openList struct {
+// List is a list of attributes that is being written. Nothing else may be appended until it is closed.
+type List struct {
+	field     Field
 	start     int    // Its first attribute is at this offset of the output.
 	first     int    // Its first fingerprint has this index.
 	bits      uint64 // Each fingerprint sets one, which spares most comparisons.
 	mayRepeat bool
 }
 
-func (k *keyWatcher) open(dst []byte) openList {
-	return openList{start: len(dst), first: len(k.fingerprints)}
+func (k *keyWatcher) open(dst []byte, field Field) List {
+	return List{field: field, start: len(dst), first: len(k.fingerprints)}
 }
 
-func (k *keyWatcher) note(list *openList, name []byte) {
+func (k *keyWatcher) note(list *List, name []byte) {
 	fingerprint := jsonenc.Fingerprint(name)
 	bit := uint64(1) << (fingerprint >> 26)
 	if list.bits&bit != 0 && !list.mayRepeat {
@@ -45,7 +46,7 @@ func (k *keyWatcher) note(list *openList, name []byte) {
 }
 
 // close removes each attribute of the list that a later one replaces.
-func (k *keyWatcher) close(dst []byte, list *openList) []byte {
+func (k *keyWatcher) close(dst []byte, list *List) []byte {
 	k.fingerprints = k.fingerprints[:list.first]
 	if !list.mayRepeat {
 		return dst

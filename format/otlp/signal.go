@@ -53,6 +53,14 @@ const (
 	JSON
 )
 
+// growth returns how many times the size of its protobuf a record is expected to take, at most.
+func (e Encoding) growth() int {
+	if e == JSON {
+		return 3
+	}
+	return 1
+}
+
 // EncodingOf returns the encoding of a message that is an export request.
 func EncodingOf(m *message.Message) Encoding {
 	if m.Flags&message.JSON != 0 {

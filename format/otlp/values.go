@@ -7,6 +7,7 @@ import (
 	"github.com/tinylib/msgp/msgp"
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"kafka_go/format/chunk"
 	"kafka_go/format/jsonenc"
 	"kafka_go/format/msgpack"
 )
@@ -54,6 +55,29 @@ func (w *Writer) KeyValue(dst []byte, field Field, name, value []byte) []byte {
 	return dst
 }
 
+// OpenList starts a list of attributes, in which the last of repeated keys wins.
+func (w *Writer) OpenList(dst []byte, field Field) List { return w.keys.open(dst, field) }
+
+// Add appends an attribute to the list that was opened last.
+func (w *Writer) Add(dst []byte, list *List, name, value []byte) []byte {
+	dst, _ = w.add(dst, list, name, value, valueLevels)
+	return dst
+}
+
+// CloseList ends a list.
+func (w *Writer) CloseList(dst []byte, list *List) []byte { return w.keys.close(dst, list) }
+
+// FieldsAsValue appends a record's fields as an AnyValue field that is a map.
+func (w *Writer) FieldsAsValue(dst []byte, field Field, fields []chunk.Field) []byte {
+	dst, value := Begin(dst, field)
+	dst, entries := Begin(dst, kvlistValue)
+	list := w.OpenList(dst, listItems)
+	for i := range fields {
+		dst = w.Add(dst, &list, fields[i].Name, fields[i].Value)
+	}
+	return End(End(w.CloseList(dst, &list), entries), value)
+}
+
 // Attributes appends a KeyValue field for each entry of a map, and nothing for any other value.
 // Of repeated keys the last wins.
 func (w *Writer) Attributes(dst []byte, field Field, attributes []byte) []byte {
@@ -83,15 +107,19 @@ func (w *Writer) Scope(dst, name, version, attributes []byte, droppedAttributes 
 // entries appends the entries of the map at the start of src, and returns the rest of src.
 func (w *Writer) entries(dst []byte, field Field, src []byte, levels int) (out, rest []byte) {
 	count, rest := msgpack.Header(src)
-	list := w.keys.open(dst)
+	list := w.OpenList(dst, field)
 	for range count {
 		var name []byte
 		name, rest = w.json.CutKey(rest)
-		name = validText(name)
-		w.keys.note(&list, name)
-		dst, rest = w.keyValue(dst, field, name, rest, levels)
+		dst, rest = w.add(dst, &list, name, rest, levels)
 	}
-	return w.keys.close(dst, &list), rest
+	return w.CloseList(dst, &list), rest
+}
+
+func (w *Writer) add(dst []byte, list *List, name, src []byte, levels int) (out, rest []byte) {
+	name = validText(name)
+	w.keys.note(list, name)
+	return w.keyValue(dst, list.field, name, src, levels)
 }
 
 // keyValue takes a name that is valid UTF-8.

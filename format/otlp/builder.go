@@ -1,0 +1,117 @@
+package otlp
+
+import (
+	"slices"
+
+	"kafka_go/internal/bytepool"
+)
+
+// Source is where records come from. Each part is encoded: ResourceField or ScopeField, and any SchemaURL.
+type Source struct{ Resource, Scope string }
+
+// Size returns the most bytes that the source adds to a request.
+func (s *Source) Size() int { return len(s.Resource) + len(s.Scope) + 2*MostFraming }
+
+// Builder gathers log records into a request, in which those of one resource or scope share it.
+// The records of each source keep their order. The zero value is empty.
+type Builder struct {
+	sections []section
+	last     int             // The last record went to this section.
+	indexes  map[*Source]int // This finds the sections, once there are several.
+
+	sourcesSize, recordsSize int
+}
+
+// section is the records of one source, each with its tag and length.
+type section struct {
+	source  *Source
+	records []byte
+}
+
+// IsEmpty reports whether the request has no records.
+func (b *Builder) IsEmpty() bool { return len(b.sections) == 0 }
+
+// Has reports whether the request has a record of this source.
+func (b *Builder) Has(source *Source) bool {
+	if len(b.sections) > 0 && b.sections[b.last].source == source {
+		return true
+	}
+	index, found := b.indexes[source]
+	if found {
+		b.last = index
+	}
+	return found
+}
+
+// SizeWith returns the most bytes that the request is expected to have in an encoding, after one more record.
+func (b *Builder) SizeWith(source *Source, record []byte, e Encoding) int {
+	size := b.sourcesSize + e.growth()*(b.recordsSize+EmbeddedSize(len(record)))
+	if !b.Has(source) {
+		size += source.Size()
+	}
+	return size
+}
+
+// Add adds the content of a LogRecord.
+func (b *Builder) Add(source *Source, record []byte) {
+	if !b.Has(source) {
+		b.addSection(source)
+	}
+	s := &b.sections[b.last]
+	before := len(s.records)
+	s.records = bytepool.Grow(s.records, len(record)+MostFraming)
+	s.records = append(AppendHeader(s.records, ScopeItems, len(record)), record...)
+	b.recordsSize += len(s.records) - before
+}
+
+func (b *Builder) addSection(source *Source) {
+	b.last, b.sections = len(b.sections), append(b.sections, section{source: source})
+	b.sourcesSize += source.Size()
+	if b.last == 1 {
+		b.indexes = map[*Source]int{b.sections[0].source: 0}
+	}
+	if b.last >= 1 {
+		b.indexes[source] = b.last
+	}
+}
+
+// Take returns the request in a slice from bytepool, and leaves the builder empty.
+func (b *Builder) Take() []byte {
+	request := bytepool.Get(b.sourcesSize + b.recordsSize)
+	b.sortByResource()
+	for rest := b.sections; len(rest) > 0; {
+		resource, scopes := rest[0].source.Resource, 0
+		size := len(resource)
+		for ; scopes < len(rest) && rest[scopes].source.Resource == resource; scopes++ {
+			size += EmbeddedSize(rest[scopes].size())
+		}
+		request = append(AppendHeader(request, RequestResources, size), resource...)
+		for _, s := range rest[:scopes] {
+			request = append(AppendHeader(request, ResourceScopes, s.size()), s.source.Scope...)
+			request = append(request, s.records...)
+			bytepool.Put(s.records)
+		}
+		rest = rest[scopes:]
+	}
+	clear(b.sections)
+	*b = Builder{sections: b.sections[:0]}
+	return request
+}
+
+func (s *section) size() int { return len(s.source.Scope) + len(s.records) }
+
+// sortByResource brings the scopes of each resource together. The resources stay in the order that they came in.
+func (b *Builder) sortByResource() {
+	if len(b.sections) <= 2 {
+		return
+	}
+	firstOf, ranks := map[string]int{}, b.indexes
+	for i, s := range b.sections {
+		if first, seen := firstOf[s.source.Resource]; seen {
+			ranks[s.source] = first
+		} else {
+			firstOf[s.source.Resource] = i
+		}
+	}
+	slices.SortStableFunc(b.sections, func(x, y section) int { return ranks[x.source] - ranks[y.source] })
+}
