@@ -36,6 +36,11 @@ func (l *diskLog) stage(set message.Set, accepted time.Time) error {
 		return err
 	}
 	d.syncer.unsynced = append(d.syncer.unsynced, f)
+	if set.HasRequests {
+		if err := d.lock.markRequests(); err != nil {
+			return err
+		}
+	}
 	h := blockHeader{
 		offset: f.segment.size, topic: l.topic, count: set.Count, payloadSize: int64(len(set.Data)),
 		accepted: l.notBeforeNewest(accepted),

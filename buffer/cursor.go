@@ -6,29 +6,40 @@ import "kafka_go/internal/message"
 type Cursor struct {
 	Block *Block
 
-	index      int // This is the current record's place in the block.
-	start, end int // Its message lies between these offsets of the block's data.
+	index, count int    // The current message's first record has this place in the block, and it has so many.
+	next         int    // The first record after end has this place.
+	start, end   int    // The current message lies between these offsets of the block's data.
+	parts        []part // These free parts of an export request are still to come.
 }
 
-// Next decodes the next free record into m, and reports whether there is one.
+// Next decodes the next message of free records into m, and reports whether there is one.
 func (c *Cursor) Next(m *message.Message) bool {
-	for block := c.Block; c.end < len(block.Data); {
+	for block := c.Block; len(c.parts) == 0; {
+		if c.end == len(block.Data) {
+			return false
+		}
 		rest := m.Decode(block.Data[c.end:])
-		c.index, c.start, c.end = c.index+1, c.end, len(block.Data)-len(rest)
-		if block.free(c.index) {
+		c.index, c.count, c.start, c.end = c.next, m.Count(), c.end, len(block.Data)-len(rest)
+		c.next += c.count
+		if c.count > 1 {
+			c.parts = unmarkedParts(m, c.index, block.claimed)
+		} else if block.free(c.index) {
 			return true
 		}
 	}
-	return false
+	*m, c.index, c.count, c.parts = c.parts[0].Message, c.parts[0].first, c.parts[0].Records, c.parts[1:]
+	return true
 }
 
 // Remaining returns the encoded size of the records after the current one.
 func (c *Cursor) Remaining() int { return len(c.Block.Data) - c.end }
 
-// Take takes the current record.
+// Take takes the current message's records.
 func (c *Cursor) Take() Run {
-	c.Block.take(c.index)
-	return Run{c.Block, int32(c.index), 1}
+	for i := range c.count {
+		c.Block.take(c.index + i)
+	}
+	return Run{c.Block, int32(c.index), int32(c.count)}
 }
 
 // Likeness returns all of the current record but its value.
@@ -36,12 +47,13 @@ func (c *Cursor) Likeness() message.Likeness { return message.LikenessOf(c.Block
 
 // TakeAlike adds one more record to the run that Take returned, and returns its value. It does so only if that
 // record is free, has the likeness, and has a value of at most longest bytes. Most do, and this saves decoding them.
+// It is not for export requests.
 func (c *Cursor) TakeAlike(run *Run, likeness *message.Likeness, longest int) (value []byte, ok bool) {
 	value, rest, alike := likeness.Cut(c.Block.Data[c.end:])
-	if !alike || len(value) > longest || !c.Block.free(c.index+1) {
+	if !alike || len(value) > longest || !c.Block.free(c.next) {
 		return nil, false
 	}
-	c.index, c.start, c.end = c.index+1, c.end, len(c.Block.Data)-len(rest)
+	c.index, c.next, c.start, c.end = c.next, c.next+1, c.end, len(c.Block.Data)-len(rest)
 	c.Block.take(c.index)
 	run.count++
 	return value, true

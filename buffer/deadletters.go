@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"kafka_go/format/otlp"
 	"kafka_go/internal/message"
 )
 
@@ -146,7 +147,9 @@ func (l *deadLetterFile) requeue(store func(message.Set) error) (requeued int, e
 			err = flush()
 		}
 		set.Topic = letter.Topic
-		set.Add(new(letter.Message()))
+		m := letter.Message()
+		otlp.Recognize(&m)
+		set.Add(&m)
 		return err
 	})
 	err = errors.Join(err, flush())

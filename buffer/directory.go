@@ -163,6 +163,9 @@ func (d *directory) close() error {
 		if len(d.live) == 0 {
 			d.space.dropReserve()
 		}
+		if len(d.live) == 0 && len(d.undeleted) == 0 {
+			d.lock.unmarkRequests()
+		}
 	}
 	return d.release()
 }

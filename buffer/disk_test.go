@@ -136,10 +136,10 @@ func TestDirectoryIsPrivateAndLocked(t *testing.T) {
 
 func TestUnknownVersionTouchesNothing(t *testing.T) {
 	dir := t.TempDir()
-	check(t, os.WriteFile(filepath.Join(dir, formatFile), []byte("kafka_go buffer 2\n"), privateFile))
+	check(t, os.WriteFile(filepath.Join(dir, formatFile), []byte("kafka_go buffer 3\n"), privateFile))
 	check(t, os.WriteFile(filepath.Join(dir, "00000001-00000000.seg"), []byte("KGB2"), privateFile))
 	_, err := openWith(Config{Dir: dir}, osFiles{})
-	mentions(t, fmt.Sprint(err), `"kafka_go buffer 2"`)
+	mentions(t, fmt.Sprint(err), `"kafka_go buffer 3"`)
 	entries, err := os.ReadDir(dir)
 	check(t, err)
 	equal(t, len(entries), 2)

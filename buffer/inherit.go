@@ -20,10 +20,14 @@ func (b *Buffer) Inherit(old *Buffer) error {
 func (b *Buffer) inheritBlock(from *Backlog, block *Block) error {
 	unsettled, index := message.Set{Topic: block.Topic}, 0
 	for m := range block.All {
-		if !block.settled.has(index) {
+		if m.Records > 1 {
+			for _, part := range unmarkedParts(m, index, block.settled) {
+				unsettled.Add(&part.Message)
+			}
+		} else if !block.settled.has(index) {
 			unsettled.Add(m)
 		}
-		index++
+		index += m.Count()
 	}
 	receipt := from.awaited[block.Position]
 	if receipt != nil && receipt.buffer != b { // Once it has a block here, b's writer may be reading it.

@@ -19,6 +19,8 @@ type directoryLock struct {
 	dir      *directory
 	file     *flock.Flock // It is nil while the lock is not held.
 	replaced bool         // The directory was deleted, and its segments are not yet written off.
+
+	marksRequests bool // The format file is known to say requestsVersion.
 }
 
 func (l *directoryLock) held() bool { return l.file != nil }
@@ -50,7 +52,7 @@ func (l *directoryLock) claim() error {
 			_ = l.dir.use("..", os.O_RDONLY, file.Sync) // The parent holds the new name, but may not be ours to read.
 		}
 	}
-	l.file = lock
+	l.file, l.marksRequests = lock, false
 	return nil
 }
 
@@ -97,12 +99,12 @@ func checkFormat(dir string) (marked bool, err error) {
 		return false, err
 	}
 	switch version := strings.TrimSpace(strings.TrimRight(string(text), "\x00")); version {
-	case formatVersion:
+	case formatVersion, requestsVersion:
 		return true, nil
 	case "": // It was cut off before its first sync. A segment's magic number also says version 1.
 		return false, nil
 	default:
-		return false, fmt.Errorf("%s has the format %.40q, and this release reads %q; nothing was changed. "+
-			"Drain it with the release that wrote it, or choose another directory", dir, version, formatVersion)
+		return false, fmt.Errorf("%s has the format %.40q, and this release reads up to %q; nothing was changed. "+
+			"Drain it with the release that wrote it, or choose another directory", dir, version, requestsVersion)
 	}
 }

@@ -43,7 +43,7 @@ func (r *Reader) ReadBlock(q *Backlog, read func(*Cursor)) (found bool, err erro
 		return false, err
 	}
 	defer block.unload()
-	r.cursor = Cursor{Block: block, index: -1}
+	r.cursor = Cursor{Block: block}
 	read(&r.cursor)
 	r.cursor = Cursor{}
 	return true, nil

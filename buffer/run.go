@@ -10,8 +10,8 @@ type Run struct {
 // Len returns the number of records.
 func (r Run) Len() int { return int(r.count) }
 
-// Record returns the i'th record alone, for a run that is being taken apart.
-func (r Run) Record(i int) Run { return Run{r.Block, r.first + int32(i), 1} }
+// Part returns count records from the i'th on, for a run that is being taken apart.
+func (r Run) Part(i, count int) Run { return Run{r.Block, r.first + int32(i), int32(count)} }
 
 // Join adds next to the run if it follows directly, and reports whether it did.
 func (r *Run) Join(next Run) bool {

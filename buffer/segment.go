@@ -22,7 +22,7 @@ const (
 	checksumSize  = 4
 	longestHeader = fixedHeader + 255 + checksumSize
 
-	shortestMessage = 6
+	shortestRecord = 2 // That is an empty one in an export request.
 
 	scanWindow = 64 << 10
 	readWindow = 4 << 10
@@ -172,7 +172,7 @@ func (r *segmentReader) header(offset int64) (blockHeader, error) {
 		offset: offset, topic: r.topic, count: int(order.Uint32(b[4:])), payloadSize: int64(order.Uint32(b[8:])),
 		accepted: time.Unix(0, int64(order.Uint64(b[12:]))), payloadSum: order.Uint32(b[20:]),
 	}
-	if h.payloadSize > math.MaxInt32 || int64(order.Uint32(b[4:])) > h.payloadSize/shortestMessage {
+	if h.payloadSize > math.MaxInt32 || int64(order.Uint32(b[4:])) > h.payloadSize/shortestRecord {
 		// No release writes such a block, and its sizes must not decide an allocation.
 		return blockHeader{}, errBadHeader
 	}

@@ -23,7 +23,7 @@ func textLine(r *rand.Rand, pod, n int) string {
 
 // BenchmarkFormat is for profiling. The figures that count come from make bench.
 func BenchmarkFormat(b *testing.B) {
-	flat := keys{"format": "flattened"}
+	flat, otlp := keys{"format": "flattened"}, keys{"format": "otlp_proto"}
 	for _, c := range []struct {
 		name     string
 		generate workload.Generator
@@ -41,6 +41,9 @@ func BenchmarkFormat(b *testing.B) {
 		{"raw", workload.Kubernetes, keys{"format": "raw"}}, {"gelf", workload.Kubernetes, keys{"format": "gelf"}},
 		{"awkward", workload.AwkwardText(300), nil}, {"wide", workload.ManyKeys(500), nil},
 		{"long", workload.LongLine(10_000), nil},
+		{"kubernetes otlp", workload.Kubernetes, otlp}, {"plain otlp", workload.PlainLine, otlp},
+		{"nested otlp", workload.NestedJSON, otlp}, {"mixed otlp", workload.MixedPods, otlp},
+		{"kubernetes otlp_json", workload.Kubernetes, keys{"format": "otlp_json"}},
 		{"redacted", workload.WithRareSecrets(workload.Kubernetes), workload.Redacting},
 	} {
 		b.Run(c.name, func(b *testing.B) {

@@ -24,6 +24,7 @@ type batch struct {
 }
 
 // run is consecutive records of a batch, with the flags that a record batch has no place for.
+// An export request is a run of its own.
 type run struct {
 	buffer.Run
 	flags message.Flags
@@ -36,7 +37,7 @@ func newBatch(capacity int, sendAt time.Time) *batch {
 // track notes where the records last added came from.
 func (b *batch) track(records buffer.Run, flags message.Flags) {
 	n := len(b.runs)
-	joined := n > 0 && b.runs[n-1].flags == flags && b.runs[n-1].Join(records)
+	joined := n > 0 && b.runs[n-1].flags == flags && flags&message.OTLP == 0 && b.runs[n-1].Join(records)
 	if !joined {
 		b.runs = append(b.runs, run{records, flags})
 	}
@@ -58,10 +59,13 @@ func (b *batch) records(yield func(buffer.Run, *message.Message) bool) {
 			runs, i = runs[1:], 0
 		}
 		m.Flags = runs[0].flags
-		if !yield(runs[0].Record(i), m) {
+		if m.Flags&message.OTLP != 0 {
+			m.Records = runs[0].Len()
+		}
+		if !yield(runs[0].Part(i, m.Count()), m) {
 			return
 		}
-		i++
+		i += m.Count()
 	}
 }
 

@@ -45,7 +45,7 @@ func (d *deadLetters) add(record buffer.Run, m *message.Message, reason stats.Re
 	default:
 		d.log.Errorf("a record for topic %s is lost (%s): %s. Set dead_letter_topic or buffer_dir to keep such records",
 			name, reason, detail)
-		d.ledger.Add(stats.Dropped, name, reason, 1)
+		d.ledger.Add(stats.Dropped, name, reason, record.Len())
 		record.Discard(true)
 		return
 	}
@@ -76,7 +76,7 @@ func (d *deadLetters) flush() {
 		return
 	}
 	for _, record := range group.records {
-		d.ledger.Add(stats.DeadLettered, group.block.Topic, record.reason, 1)
+		d.ledger.Add(stats.DeadLettered, group.block.Topic, record.reason, record.Len())
 		record.Discard(false)
 	}
 }

@@ -185,6 +185,11 @@ func (pl *placer) placeRecord(job *placement, m *message.Message) {
 		pl.passOver(job, p, m)
 		return
 	}
+	if m.Records > 1 && m.Size() > t.requestLimit() {
+		job.count(p, m.Size())
+		p.enqueue(pl.resizer.cutRequest(job.Take(), m, t.requestLimit())...)
+		return
+	}
 	if m.Size() > pl.cfg.LargestMessage() {
 		job.count(p, m.Size())
 		p.enqueue(pl.resizer.carryOut(pl.cfg.Decide(m), job.Take(), m)...)
@@ -201,7 +206,7 @@ func (pl *placer) placeRecord(job *placement, m *message.Message) {
 	job.count(p, m.Size())
 	b.Add(m, len(m.Value) >= pl.referFrom)
 	// Where each record has a key of its own, to look for more like this one is wasted work.
-	if pl.cfg.GroupEvents == 0 && !t.chooser.keyChanged {
+	if pl.cfg.GroupEvents == 0 && !t.chooser.keyChanged && m.Records == 0 {
 		job.count(p, pl.addAlike(job, b, m, &records))
 	}
 	b.track(records, m.Flags)

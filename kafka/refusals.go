@@ -35,6 +35,11 @@ func (r *refusals) tooLarge(p *partition) {
 		return
 	}
 	record, m, batches := p.soleRecord()
+	if m.Records > 1 && b.pieceOf == nil {
+		t.limits.batch = min(t.limits.batch, b.Size()/2)
+		p.replace(0, 1, r.resizer.cutRequest(record, m, t.requestLimit())...)
+		return
+	}
 	smaller := (b.Size() - recordbatch.HeaderSize) * 3 / 4
 	if b.pieceOf != nil {
 		smaller = min(smaller, b.pieceOf.limit*3/4)

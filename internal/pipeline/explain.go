@@ -42,7 +42,9 @@ func (x *explainer) explainMisfits(tag string, misfits format.Misfits) {
 		return
 	}
 	const oversize = "tag %.200q has a record that exceeds max_message_bytes, and on_oversize is %s"
-	if action := x.settings.OnOversize; action == "split" {
+	if action := x.settings.OnOversize; action == "split" && x.settings.Format.Kind.OTLP != 0 {
+		x.log.Warnf("tag %.200q has a record that exceeds max_message_bytes by itself, so it is a dead letter", tag)
+	} else if action == "split" {
 		x.log.Infof(oversize, tag, action)
 	} else {
 		x.log.Warnf(oversize, tag, action)

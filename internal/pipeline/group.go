@@ -136,6 +136,7 @@ func joinByTopic(entries []entry) []message.Set {
 			}
 			joined[at].Data = append(joined[at].Data, set.Data...)
 			joined[at].Count += set.Count
+			joined[at].HasRequests = joined[at].HasRequests || set.HasRequests
 		}
 	}
 	return joined
