@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"slices"
 	"time"
 
 	"kafka_go/internal/message"
@@ -50,6 +51,43 @@ type Config struct {
 	// HandBackRefused is for a sender that still has its records, as replay does. One that is refused is settled at
 	// once and makes no dead letter. Its receipt says why.
 	HandBackRefused bool
+
+	MaxBytesPerSecond int64    // Zero means no limit.
+	Standby           *Standby // It is nil if there is none.
+	isStandby         bool     // ForStandby made this configuration.
+}
+
+// Standby is a second cluster, and says when to use it. Its connection's fields are those of Config.
+type Standby struct {
+	transport.Access
+	WriteTimeout, BrokerTimeout, MetadataRefresh, BackoffInit, BackoffMax time.Duration
+
+	FailoverAfter, FailbackAfter time.Duration
+}
+
+// AsStandby returns the connection that c describes, as a standby for another cluster.
+func (c *Config) AsStandby(failoverAfter, failbackAfter time.Duration) *Standby {
+	return &Standby{
+		c.Access, c.WriteTimeout, c.BrokerTimeout, c.MetadataRefresh, c.BackoffInit, c.BackoffMax,
+		failoverAfter, failbackAfter,
+	}
+}
+
+// ForStandby returns c with the standby's connection in place of the first cluster's. There must be a standby.
+func (c *Config) ForStandby() Config {
+	s, other := c.Standby, *c
+	other.Access, other.WriteTimeout, other.BrokerTimeout = s.Access, s.WriteTimeout, s.BrokerTimeout
+	other.MetadataRefresh, other.BackoffInit, other.BackoffMax = s.MetadataRefresh, s.BackoffInit, s.BackoffMax
+	other.Standby, other.isStandby = nil, true
+	return other
+}
+
+func (c *Config) mayCreate(topic string) bool {
+	return c.AutoCreateTopics && (c.MayCreate == nil || c.MayCreate(topic))
+}
+
+func (c *Config) divertible(topic string) bool {
+	return c.FallbackTopic != "" && c.TopicWait >= 0 && !slices.Contains(c.FixedTopics, topic)
 }
 
 // AllReplicas, as Config.Acks, waits for every in-sync replica.

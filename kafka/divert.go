@@ -1,7 +1,6 @@
 package kafka
 
 import (
-	"slices"
 	"time"
 
 	"kafka_go/buffer"
@@ -25,14 +24,10 @@ var absenceReasons = map[diagnosis.Cause]stats.Reason{
 	diagnosis.CauseAuthorization: stats.TopicDenied,
 }
 
-func (t *topic) divertible() bool {
-	return t.cfg.FallbackTopic != "" && t.cfg.TopicWait >= 0 && !slices.Contains(t.cfg.FixedTopics, t.name)
-}
-
 // noteAbsence follows the topic's failures, and reports whether its records are now being diverted.
 func (t *topic) noteAbsence(cause diagnosis.Cause) (diverting bool) {
 	reason, now := absenceReasons[cause], t.clock.now
-	if reason == "" || !t.divertible() {
+	if reason == "" || !t.cfg.divertible(t.name) {
 		t.absence = absence{}
 		return false
 	}

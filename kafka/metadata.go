@@ -23,7 +23,7 @@ func (c *cluster) topicsToDescribe() (topics []*topic) {
 		case !c.clock.reached(soonest):
 			c.clock.wakeBy(soonest)
 		default:
-			t.mayCreate = c.cfg.AutoCreateTopics && (c.cfg.MayCreate == nil || c.cfg.MayCreate(t.name))
+			t.mayCreate = c.cfg.mayCreate(t.name)
 			topics = append(topics, t)
 		}
 	}
@@ -67,11 +67,7 @@ func (c *cluster) applyMetadata(topics []*topic, response *metadata.Response, fr
 	for _, node := range response.Brokers {
 		c.noteBroker(node.NodeID, transport.AddressOf(node))
 	}
-	byName := make(map[string]*metadata.ResponseTopic, len(response.Topics))
-	for i := range response.Topics {
-		byName[response.Topics[i].Name] = &response.Topics[i]
-	}
-	allHelped := true
+	byName, allHelped := topicsByName(response), true
 	for _, t := range topics {
 		helped := c.describe(t, byName[t.name], from)
 		allHelped = allHelped && helped
@@ -80,6 +76,14 @@ func (c *cluster) applyMetadata(topics []*topic, response *metadata.Response, fr
 	if !allHelped {
 		c.control.askAnotherThan(from)
 	}
+}
+
+func topicsByName(response *metadata.Response) map[string]*metadata.ResponseTopic {
+	byName := make(map[string]*metadata.ResponseTopic, len(response.Topics))
+	for i := range response.Topics {
+		byName[response.Topics[i].Name] = &response.Topics[i]
+	}
+	return byName
 }
 
 // describe applies one topic's metadata, and reports whether that left it with no need for a second opinion.

@@ -53,6 +53,9 @@ type partitionChooser struct {
 func (c *partitionChooser) choose(t *topic, block *buffer.Block, m *message.Message, hash kafkago.Balancer) *partition {
 	c.keyChanged = false
 	if m.Partition != message.AnyPartition {
+		if t.cfg.isStandby { // The number is meant for the first cluster, which may have more partitions.
+			return t.partitions[int(m.Partition)%len(t.partitions)]
+		}
 		if int(m.Partition) >= len(t.partitions) {
 			return nil
 		}
@@ -66,7 +69,9 @@ func (c *partitionChooser) choose(t *topic, block *buffer.Block, m *message.Mess
 		return c.spread(t, m)
 	}
 	among := len(t.partitions)
-	if block.Topic == t.name {
+	if block.Topic == t.name && t.cfg.isStandby {
+		among = block.SpreadOnStandby(among)
+	} else if block.Topic == t.name {
 		among = block.Spread(among)
 	}
 	if among != c.lastAmong || string(key) != string(c.lastKey) {

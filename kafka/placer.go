@@ -37,6 +37,7 @@ type placer struct {
 	// data until all its records are settled, since the block then outlives the batch.
 	referFrom  int
 	windowFull bool // The last call to place stopped for want of room.
+	partFull   bool // It left some topic's records because that topic's part of a paced window was full.
 }
 
 func newPlacer(s *shared, topics *topicSet, letters *deadLetters, resizer *resizer) *placer {
@@ -54,19 +55,26 @@ func newPlacer(s *shared, topics *topicSet, letters *deadLetters, resizer *resiz
 func (pl *placer) place() (total int) {
 	topics := pl.topics
 	window, used := max(minWindow, 2*pl.cfg.BatchBytes), pl.windowUse()
-	if used >= window {
+	if used >= window || pl.partFull {
 		pl.pauseSlowPartitions()
 	}
 	for _, t := range topics.active {
 		t.retryRefused()
 	}
+	pl.partFull = false
 	for work, moved := 0, true; moved && used < window; {
 		moved = false
 		for range len(topics.active) {
 			topics.turn++
-			if t := topics.active[topics.turn%len(topics.active)]; used < window && worthReading(t) {
-				read, placed := pl.placeNextBlock(t)
+			t := topics.active[topics.turn%len(topics.active)]
+			if used >= window || !worthReading(t) {
+				continue
+			}
+			if room := pl.pacer.room(t, window); room > 0 {
+				read, placed := pl.placeNextBlock(t, room)
 				used, total, work, moved = used+placed, total+read, work+read+blockWork, true
+			} else {
+				pl.partFull = true
 			}
 		}
 		if work > window {
@@ -74,7 +82,7 @@ func (pl *placer) place() (total int) {
 			break
 		}
 	}
-	pl.windowFull = used >= window
+	pl.windowFull = used >= window || pl.partFull
 	topics.pruneActive()
 	return total
 }
@@ -98,7 +106,7 @@ func (pl *placer) windowUse() (used int) {
 func (pl *placer) pauseSlowPartitions() {
 	for _, p := range pl.topics.busy {
 		switch slowAt := p.progressAt.Add(slowAfter); {
-		case p.state.paused() || len(p.batches) == 0:
+		case p.state.paused() || len(p.batches) == 0 || pl.pacer.delays(p):
 		case pl.clock.reached(slowAt):
 			p.pause()
 			pl.clock.wakeNow()
@@ -108,10 +116,10 @@ func (pl *placer) pauseSlowPartitions() {
 	}
 }
 
-// placeNextBlock returns how many bytes it read, and how many of those it placed.
-func (pl *placer) placeNextBlock(t *topic) (read, placed int) {
+// placeNextBlock returns how many bytes it read, and how many of those it placed. It stops once that is room.
+func (pl *placer) placeNextBlock(t *topic, room int) (read, placed int) {
 	found, err := pl.reader.ReadBlock(t.backlog, func(cursor *buffer.Cursor) {
-		read, placed = len(cursor.Block.Data), pl.placeBlock(t, cursor)
+		read, placed = len(cursor.Block.Data), pl.placeBlock(t, cursor, room)
 	})
 	switch {
 	case err != nil:
@@ -141,7 +149,7 @@ func (job *placement) count(p *partition, size int) {
 	p.placedBytes += int64(size)
 }
 
-func (pl *placer) placeBlock(t *topic, cursor *buffer.Cursor) (placedBytes int) {
+func (pl *placer) placeBlock(t *topic, cursor *buffer.Cursor, room int) (placedBytes int) {
 	block, now := cursor.Block, pl.clock.now
 	t.usedAt = now
 	if block.Position >= t.exhaustedTo {
@@ -160,7 +168,14 @@ func (pl *placer) placeBlock(t *topic, cursor *buffer.Cursor) (placedBytes int) 
 	}
 	var m message.Message
 	for cursor.Next(&m) {
+		if t.pace.sawAlready(cursor) {
+			continue
+		}
 		pl.placeRecord(&job, &m)
+		if job.placedBytes >= room && cursor.Remaining() > 0 {
+			t.pace.cut(t, cursor)
+			break
+		}
 	}
 	if job.heldUp {
 		block.Stall()

@@ -82,6 +82,7 @@ func answersOf(response *produce.Response, n int) map[partitionName]*produce.Res
 func (r *responses) batchDelivered(p *partition, b *batch) {
 	t := p.topic
 	r.settle(t, b)
+	t.outage = topicOutage{ackedAt: r.clock.now}
 	at := slices.Index(p.batches, b)
 	p.replace(at, at+1)
 	p.inFlight--
@@ -139,6 +140,7 @@ func (r *responses) remedyIfDrained(p *partition) {
 	f := first.failure
 	onDrained.apply(&p.state)
 	p.progressAt = r.clock.now
+	p.topic.outage.noteFailure(f.problem, r.clock.now)
 	switch {
 	case f.code == kafkago.InvalidTimestamp && first.HasSendingTime():
 		p.fail(wrongClock(f.problem)) // No record is at fault, and the next try has a new time.

@@ -41,7 +41,9 @@ func (s *sender) send(windowFull bool) {
 		for _, b := range s.cluster.brokers {
 			b.dispatch()
 		}
+		more = s.pacer.beginRound(more) || more
 	}
+	s.pacer.endPass()
 	s.topics.pruneBusy()
 }
 
@@ -73,7 +75,7 @@ func (s *sender) offer(p *partition, mayLinger bool) (added bool) {
 	if ready && mayResume {
 		p.resume()
 	}
-	return ready && hasBatch && s.addToRequest(p)
+	return ready && hasBatch && s.pacer.admits(p) && s.addToRequest(p)
 }
 
 func (s *sender) lingers(b *batch) bool {
@@ -101,7 +103,9 @@ func (s *sender) addToRequest(p *partition) (added bool) {
 	}
 	if leader.next == nil {
 		leader.next = &request{}
+		s.pacer.charge(p.topic, requestOverhead+len(s.cfg.ClientID))
 	}
+	s.pacer.charge(p.topic, size)
 	r := leader.next
 	r.entries, r.size = append(r.entries, entry{p, b}), r.size+size
 	p.inFlight, p.link = p.inFlight+1, leader.link

@@ -42,6 +42,8 @@ type topic struct {
 	untilMetadata buffer.Bookmark // These name a partition that the last metadata lacked.
 	exhaustedTo   buffer.Position // Records before it that cannot be placed have used up max_attempts.
 
+	pace          topicPace
+	outage        topicOutage
 	refused       refusedRecords
 	absence       absence
 	absenceReason stats.Reason // It outlasts the absence, for diverted records that are still in flight.
@@ -57,6 +59,7 @@ func (t *topic) returnTo(mark *buffer.Bookmark) {
 
 // rewound has the backlog read again in the next pass.
 func (t *topic) rewound() {
+	t.pace.unread = 0
 	onBlocksToRead.apply(&t.reading)
 	t.set.markActive(t)
 	t.clock.wakeNow()
@@ -92,7 +95,8 @@ func (t *topic) fits(b *batch, m *message.Message) bool {
 }
 
 // goDown stops the topic until a backoff has passed and metadata says that it may be tried again.
-func (t *topic) goDown() {
+func (t *topic) goDown(problem *diagnosis.Problem) {
+	t.outage.noteFailure(problem, t.clock.now)
 	onTopicFailure.apply(&t.state)
 	t.wantsMetadata = true
 	t.backOff(t.shared)
@@ -103,13 +107,13 @@ func (t *topic) goDown() {
 
 // failQuietly is for a failure that is expected to pass in a moment.
 func (t *topic) failQuietly(problem *diagnosis.Problem) {
-	t.goDown()
+	t.goDown(problem)
 	t.log.Debugf("%v", problem)
 }
 
 // fail takes the topic down, and reports why.
 func (t *topic) fail(problem *diagnosis.Problem) {
-	t.goDown()
+	t.goDown(problem)
 	diverting := t.noteAbsence(problem.Cause)
 	if diverting {
 		t.log.Warnf("%v Its records go to %s meanwhile.", problem, t.cfg.FallbackTopic)
@@ -125,6 +129,7 @@ func (t *topic) fail(problem *diagnosis.Problem) {
 
 // report stalls the topic and says why.
 func (t *topic) report(problem *diagnosis.Problem) {
+	t.outage.noteFailure(problem, t.clock.now)
 	onProblem.apply(&t.state)
 	t.backlog.Stall(stats.Reason(problem.Cause))
 	t.ledger.Add(stats.Errors, "", stats.Reason(problem.Cause), 1)

@@ -78,6 +78,15 @@ func (s *topicSet) ledBy(b *broker) (led []*partition) {
 	return led
 }
 
+// putBackUnsent puts back every batch that need not be seen through, and reports whether any is left.
+func (s *topicSet) putBackUnsent() (unfinished bool) {
+	for _, p := range s.busy {
+		p.putBackUnwritten()
+		unfinished = unfinished || len(p.batches) > 0
+	}
+	return unfinished
+}
+
 func (s *topicSet) retryNow() {
 	now := s.clock.now
 	for _, t := range s.byName {

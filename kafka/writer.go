@@ -8,6 +8,8 @@
 //	   └── settled or put back ── responses ◀───────────────────────────────┘
 //	                                  └─▶ refusals ─▶ resizer ─▶ deadLetters
 //
+// A Delivery runs one such writer at a time. failover.go replaces it to move between two clusters.
+//
 // Invariants:
 //   - A partition's batches are in the order the buffer accepted their records.
 //   - A batch that may have reached the log is resent unchanged, so the broker can recognise it.
@@ -29,7 +31,7 @@ const (
 	topicIdleTime   = 10 * time.Minute
 )
 
-// Writer sends what a buffer holds.
+// Writer sends what a buffer holds to one cluster.
 type Writer struct {
 	*shared
 	topics    *topicSet
@@ -38,6 +40,7 @@ type Writer struct {
 	sender    *sender
 	letters   *deadLetters
 	cleanupAt time.Time
+	leaving   bool // It finishes the batches that it has begun to send, and then ends.
 }
 
 // shared is what every part of a writer uses.
@@ -48,11 +51,11 @@ type shared struct {
 	ledger *stats.Ledger
 	log    *logs.Logger
 	clock  clock
+	pacer  pacer
 	loop   *loop
 }
 
-// Start begins delivering. It does not connect until there is something to send.
-func Start(cfg Config, buf *buffer.Buffer, ledger *stats.Ledger, log *logs.Logger) (*Writer, error) {
+func startWriter(cfg Config, buf *buffer.Buffer, ledger *stats.Ledger, log *logs.Logger) (*Writer, error) {
 	w, err := newWriter(cfg, buf, ledger, log)
 	if err != nil {
 		return nil, err
@@ -66,10 +69,12 @@ func newWriter(cfg Config, buf *buffer.Buffer, ledger *stats.Ledger, log *logs.L
 	if err != nil {
 		return nil, err
 	}
+	cfg.BatchBytes = cfg.pacedBatchBytes()
 	s := &shared{
 		cfg: cfg, buffer: buf, reader: buf.Reader(), ledger: ledger, log: log,
 		clock: clock{startedAt: time.Now()}, loop: newLoop(log),
 	}
+	s.pacer.clock, s.pacer.rate = &s.clock, cfg.MaxBytesPerSecond
 	topics := &topicSet{shared: s, byName: map[string]*topic{}}
 	letters := &deadLetters{shared: s, topics: topics}
 	resizer := &resizer{shared: s, letters: letters}
@@ -114,7 +119,12 @@ func (w *Writer) pass(timer *time.Timer) {
 
 	w.clock.beginPass()
 	w.topics.collectArrivals()
-	w.placer.place()
+	if !w.leaving {
+		w.placer.place()
+	} else if unfinished := w.topics.putBackUnsent(); !unfinished {
+		w.loop.cancel()
+		return
+	}
 	w.sender.send(w.placer.windowFull)
 	w.saveProgress()
 	w.releaseIdle()

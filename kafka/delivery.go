@@ -1,0 +1,73 @@
+package kafka
+
+import (
+	"sync/atomic"
+	"time"
+
+	"kafka_go/buffer"
+	"kafka_go/internal/logs"
+	"kafka_go/internal/stats"
+)
+
+// Delivery sends what a buffer holds. It has one writer at a time: for the first cluster, or for the standby.
+// Status may be called at any time, and the other methods by one goroutine.
+type Delivery struct {
+	writer   atomic.Pointer[Writer]
+	failover *failover // It is nil if there is no standby.
+	unpaced  bool      // LiftPace was called.
+}
+
+// Status is a delivery's state at one moment.
+type Status struct {
+	HasStandby, OnStandby bool
+	HasPace               bool
+	// SincePaced is how long ago a batch last waited for max_bytes_per_second. It is 0 while one does.
+	SincePaced time.Duration
+}
+
+// Start begins delivering. It does not connect until there is something to send, or it is on the standby.
+func Start(cfg Config, buf *buffer.Buffer, ledger *stats.Ledger, log *logs.Logger) (*Delivery, error) {
+	d := &Delivery{}
+	if cfg.Standby != nil {
+		d.failover = newFailover(cfg, &d.writer, buf, ledger, log)
+		return d, d.failover.start()
+	}
+	buf.MarkStandby("")
+	w, err := startWriter(cfg, buf, ledger, log)
+	d.writer.Store(w)
+	return d, err
+}
+
+// Status takes a snapshot.
+func (d *Delivery) Status() Status {
+	w := d.writer.Load()
+	return Status{
+		HasStandby: d.failover != nil, OnStandby: d.failover != nil && d.failover.onStandby.Load(),
+		HasPace: w.cfg.MaxBytesPerSecond > 0, SincePaced: max(time.Since(w.pacer.lastHeld()), 0),
+	}
+}
+
+// Succeed is for a hot reload. If old, which is closed, had moved to the same standby from the same first cluster,
+// d goes on there.
+func (d *Delivery) Succeed(old *Delivery) {
+	if d.failover != nil && old.Status().OnStandby && old.failover.name == d.failover.name {
+		d.failover.resumeOnStandby()
+	}
+}
+
+// LiftPace has Close disregard max_bytes_per_second. It is for records that would otherwise be lost.
+func (d *Delivery) LiftPace() { d.unpaced = true }
+
+// Close delivers what it can within timeout, then releases every goroutine and connection.
+// The records that are left are free in the buffer again.
+func (d *Delivery) Close(timeout time.Duration) {
+	deadline := time.Now().Add(timeout)
+	if d.failover != nil {
+		d.failover.stop(timeout / 2)
+	}
+	w := d.writer.Load()
+	if d.unpaced {
+		w.loop.post(func() { w.pacer.rate = 0 })
+	}
+	w.Close(max(time.Until(deadline), 0))
+}
