@@ -40,6 +40,13 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot deliver to {{ $labels.topic }}: {{ $labels.cause }}"
 
+      - alert: KafkaGoOnStandby
+        expr: fluentbit_kafka_go_on_standby > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.name }} on {{ $labels.instance }} is sending to its standby cluster"
+
       - alert: KafkaGoDiskErrors
         expr: |
           increase(fluentbit_kafka_go_errors_total{cause="disk"}[10m]) > 0

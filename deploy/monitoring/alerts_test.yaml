@@ -44,6 +44,22 @@ tests:
             exp_annotations: {summary: "n1 cannot deliver to a: tls"}
       - {eval_time: 15m, alertname: KafkaGoDeliveryStalled}
 
+  - name: a move to the standby fires at once, and the move back clears it
+    interval: 1m
+    input_series:
+      - series: fluentbit_kafka_go_on_standby{instance="n1",name="kafka_go.0"}
+        values: 0x4 1x5 0x10
+      - series: fluentbit_kafka_go_on_standby{instance="n2",name="kafka_go.0"}
+        values: 0x20
+    alert_rule_test:
+      - {eval_time: 3m, alertname: KafkaGoOnStandby}
+      - eval_time: 5m
+        alertname: KafkaGoOnStandby
+        exp_alerts:
+          - exp_labels: {instance: n1, name: kafka_go.0, severity: warning}
+            exp_annotations: {summary: "kafka_go.0 on n1 is sending to its standby cluster"}
+      - {eval_time: 12m, alertname: KafkaGoOnStandby}
+
   - name: the first disk error fires, and other causes do not
     interval: 1m
     input_series:

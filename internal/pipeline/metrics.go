@@ -1,6 +1,10 @@
 package pipeline
 
-import "kafka_go/internal/stats"
+import (
+	"time"
+
+	"kafka_go/internal/stats"
+)
 
 // Metric is a family of series. Every one also has the label `name`, the output's forwarder_name.
 type Metric struct {
@@ -51,6 +55,8 @@ var (
 	oldestPending  = Metric{"oldest_pending_seconds", "How long the oldest record in the buffer has waited.", nil, true}
 	stalledTopics  = Metric{"stalled_topics", "Topics that are failing with records waiting.", nil, true}
 	stalledBy      = Metric{"stalled", "1 while a topic's records wait for this cause.", byTopicAndCause, true}
+	paced          = Metric{"paced", "1 while records wait for max_bytes_per_second.", nil, true}
+	onStandby      = Metric{"on_standby", "1 while records go to the standby cluster.", nil, true}
 
 	// LatencyMetric is the histogram in Status.Latency.
 	LatencyMetric = Metric{
@@ -60,7 +66,9 @@ var (
 
 // Metrics lists the counters and gauges.
 func Metrics() []*Metric {
-	all := []*Metric{&pendingRecords, &bufferBytes, &bufferLimit, &oldestPending, &stalledTopics, &stalledBy}
+	all := []*Metric{
+		&pendingRecords, &bufferBytes, &bufferLimit, &oldestPending, &stalledTopics, &stalledBy, &paced, &onStandby,
+	}
 	for i := range counters {
 		all = append(all, &counters[i])
 	}
@@ -93,14 +101,23 @@ func (s Status) EachSample(visit func(metric *Metric, labels []string, value flo
 		visit(&pendingRecords, []string{name}, float64(records))
 	}
 	for stall, lasts := range s.Stalls {
-		value := 0.0
-		if lasts {
-			value = 1
-		}
-		visit(&stalledBy, []string{stall.Topic, string(stall.Cause)}, value)
+		visit(&stalledBy, []string{stall.Topic, string(stall.Cause)}, oneIf(lasts))
+	}
+	if s.Delivery.HasPace {
+		visit(&paced, nil, oneIf(s.Delivery.SincePaced < time.Second))
+	}
+	if s.Delivery.HasStandby {
+		visit(&onStandby, nil, oneIf(s.Delivery.OnStandby))
 	}
 	visit(&bufferBytes, nil, float64(s.Buffer.Bytes))
 	visit(&bufferLimit, nil, float64(s.Buffer.Limit))
 	visit(&oldestPending, nil, s.OldestAge().Seconds())
 	visit(&stalledTopics, nil, float64(s.StalledTopics()))
+}
+
+func oneIf(holds bool) float64 {
+	if holds {
+		return 1
+	}
+	return 0
 }

@@ -26,7 +26,7 @@ type Pipeline struct {
 	ledger    *stats.Ledger
 	formatter *format.Formatter
 	buffer    *buffer.Buffer
-	writer    *kafka.Writer
+	writer    *kafka.Delivery
 	explainer explainer
 	tickets   tickets
 	stalls    stallHistory
@@ -44,7 +44,7 @@ func Start(s *settings.Settings, log *logs.Logger) (*Pipeline, error) {
 		settings: s, log: log, stopCheck: func() {},
 		ledger: stats.NewLedger(s.Format.MaxTopics + len(s.KnownTopics())), formatter: format.New(s.Format),
 	}
-	p.explainer = explainer{s, log, p.ledger}
+	p.explainer = explainer{s, log, p.ledger, p.isPaced}
 	if !s.Enabled {
 		log.Warnf("enabled is off: every record is discarded")
 		return p, nil
@@ -77,18 +77,39 @@ func Start(s *settings.Settings, log *logs.Logger) (*Pipeline, error) {
 func (p *Pipeline) Status() Status {
 	status := Status{Snapshot: p.ledger.Snapshot()}
 	if p.buffer != nil {
-		status.Buffer = p.buffer.State()
+		status.Buffer, status.Delivery = p.buffer.State(), p.writer.Status()
+		if p.isPaced() {
+			forgiveSlowness(status.Buffer)
+		}
 		status.Stalls = p.stalls.update(status.Buffer, p.ledger)
 	}
 	return status
 }
 
-// runCheck logs what the check finds, failures at level, and reports whether it passed.
+// isPaced reports whether max_bytes_per_second explains why a flush has timed out, or the buffer is full.
+// That stays so while the last batch that it held back is on its way.
+func (p *Pipeline) isPaced() bool {
+	const timeToAnswer = 2 * time.Second
+	return p.writer.Status().SincePaced < max(p.settings.FlushTimeout, timeToAnswer)
+}
+
+// runCheck logs what the check finds, failures at level, and reports whether records can be delivered.
+// An outage of one cluster does not prevent that if there are two.
 func (p *Pipeline) runCheck(ctx context.Context, level logs.Level) (passed bool) {
-	steps := check.Run(ctx, p.settings.Kafka, p.settings.KnownTopics())
+	cfg, topics := p.settings.Kafka, p.settings.KnownTopics()
+	first, standby := check.Run(ctx, cfg, topics), check.RunStandby(ctx, cfg, topics)
 	if ctx.Err() != nil {
 		return false
 	}
+	passed = p.logCheck(first, cfg.Brokers, level)
+	if cfg.Standby == nil {
+		return passed
+	}
+	standbyPassed := p.logCheck(standby, cfg.Standby.Brokers, logs.Warn)
+	return passed || standbyPassed && check.OnlyOutages(first)
+}
+
+func (p *Pipeline) logCheck(steps []check.Step, brokers []string, level logs.Level) (passed bool) {
 	passed = true
 	for _, step := range steps {
 		line := fmt.Sprintf("start-up check: %s %s: %s", step.Name, step.Subject, step.Detail)
@@ -103,7 +124,7 @@ func (p *Pipeline) runCheck(ctx context.Context, level logs.Level) (passed bool)
 		}
 	}
 	if passed {
-		p.log.Infof("start-up check passed for %s", strings.Join(p.settings.Kafka.Brokers, ", "))
+		p.log.Infof("start-up check passed for %s", strings.Join(brokers, ", "))
 	}
 	return passed
 }

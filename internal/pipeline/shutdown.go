@@ -22,6 +22,9 @@ func (p *Pipeline) flushDeadline() time.Time {
 
 // Close delivers for up to shutdown_timeout, says what is left, and releases everything.
 func (p *Pipeline) Close() {
+	if p.buffer != nil && !p.buffer.Durable() {
+		p.writer.LiftPace() // What is left in memory would be lost.
+	}
 	p.stopDelivering()
 	p.release()
 }

@@ -10,12 +10,14 @@ import (
 
 	"kafka_go/buffer"
 	"kafka_go/internal/stats"
+	"kafka_go/kafka"
 )
 
 // Status is an output's counts and backlog at one moment.
 type Status struct {
 	stats.Snapshot
-	Buffer buffer.State
+	Buffer   buffer.State
+	Delivery kafka.Status
 	// Stalls has every stall seen so far, since a series cannot be removed, and whether it lasts.
 	Stalls map[Stall]bool
 }
@@ -48,6 +50,16 @@ func (h *stallHistory) update(state buffer.State, ledger *stats.Ledger) map[Stal
 	return stalls
 }
 
+// forgiveSlowness takes back the stalls that only a flush's timeout has caused.
+func forgiveSlowness(state buffer.State) {
+	for name, topic := range state.Topics {
+		if topic.Cause == stats.Slow {
+			topic.Cause = ""
+			state.Topics[name] = topic
+		}
+	}
+}
+
 // OldestAge is how long the oldest pending record has waited, or 0.
 func (s Status) OldestAge() (age time.Duration) {
 	for _, topic := range s.Buffer.Topics {
@@ -74,12 +86,16 @@ func (s Status) String() string {
 	if s.Latency.Count > 0 {
 		latency = s.Latency.Seconds / float64(s.Latency.Count)
 	}
-	return fmt.Sprintf("accepted=%d delivered=%d pending=%d dead_lettered=%d dropped=%d diverted=%d "+
+	line := fmt.Sprintf("accepted=%d delivered=%d pending=%d dead_lettered=%d dropped=%d diverted=%d "+
 		"sent_bytes=%d retries=%d errors=%d buffer_bytes=%d oldest_pending_seconds=%.0f mean_latency_seconds=%.3f",
 		s.Total(stats.Accepted), s.Total(stats.Delivered), s.Buffer.Records,
 		s.Total(stats.DeadLettered), s.Total(stats.Dropped), s.Total(stats.Diverted),
 		s.Total(stats.SentBytes), s.Total(stats.Retries), s.Total(stats.Errors),
 		s.Buffer.Bytes, s.OldestAge().Seconds(), latency)
+	if s.Delivery.HasStandby {
+		line += fmt.Sprintf(" on_standby=%.0f", oneIf(s.Delivery.OnStandby))
+	}
+	return line
 }
 
 func (s Status) pendingByTopic() string {
