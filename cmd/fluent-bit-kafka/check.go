@@ -75,7 +75,7 @@ func checkSection(c *console, s *section) []check.Step {
 		const why = "enabled is off, so every record is discarded"
 		return append(steps, stepsOf(check.Skipped, "kafka", []string{why})...)
 	}
-	return append(steps, check.Run(c.ctx, loaded.Kafka, loaded.KnownTopics())...)
+	return append(steps, check.RunBoth(c.ctx, loaded.Kafka, loaded.KnownTopics())...)
 }
 
 func stepsOf(status check.Status, name string, details []string) (steps []check.Step) {

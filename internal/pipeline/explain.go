@@ -16,6 +16,7 @@ type explainer struct {
 	settings *settings.Settings
 	log      *logs.Logger
 	ledger   *stats.Ledger
+	isPaced  func() bool
 }
 
 func (x *explainer) noteFormatting(tag string, result *format.Result) {
@@ -78,10 +79,10 @@ func (x *explainer) noteFallback(kind format.Fallback, count int) {
 
 func (x *explainer) explainFullBuffer(b *buffer.Buffer) {
 	x.ledger.Add(stats.Errors, "", stats.BufferFull, 1)
-	x.log.Warnf("the buffer is full, so Fluent Bit is asked to retry. %s", whyFull(b.State()))
+	x.log.Warnf("the buffer is full, so Fluent Bit is asked to retry. %s", whyFull(b.State(), x.isPaced()))
 }
 
-func whyFull(state buffer.State) string {
+func whyFull(state buffer.State, paced bool) string {
 	var largestName string
 	var largest buffer.TopicState
 	for name, topic := range state.Topics {
@@ -94,6 +95,9 @@ func whyFull(state buffer.State) string {
 		return fmt.Sprintf("Topic %s is not taking records (%s); its own warning says what to do",
 			largestName, largest.Cause)
 	}
+	if paced {
+		return "Records come faster than max_bytes_per_second lets them go. Raise that, or for a burst buffer_size"
+	}
 	return "Kafka is taking records more slowly than they come. If that is only a burst, raise buffer_size"
 }
 
@@ -101,6 +105,8 @@ func (x *explainer) explainUnanswered(receipt *buffer.Receipt) {
 	topic, cause := receipt.Holdup()
 	switch {
 	case topic == "":
+	case (cause == "" || cause == stats.Slow) && x.isPaced():
+		x.log.Debugf("topic %s waits for max_bytes_per_second, so Fluent Bit is asked to retry", topic)
 	case cause == "" || cause == stats.Slow:
 		x.ledger.Add(stats.Errors, "", stats.Slow, 1)
 		x.log.Warnf("topic %s is slow to acknowledge, so Fluent Bit is asked to retry; the records stay queued. "+

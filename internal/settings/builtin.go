@@ -223,6 +223,7 @@ func Keys() []Key {
 	for _, s := range forListing().all() {
 		keys = append(keys, Key{s.key, s.doc})
 	}
+	keys = append(keys, standbyKeys()...)
 	const doc = "A key of the built-in kafka output; see the migration page."
 	names := slices.Clone(avroKeys)
 	for _, k := range builtinKeys {

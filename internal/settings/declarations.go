@@ -36,6 +36,7 @@ func (d declarations) groups() []group {
 	return []group{
 		{"Connection", d.connectionSettings()},
 		{"Security", d.securitySettings()},
+		{"Standby", d.standbySettings()},
 		{"Routing", d.routingSettings()},
 		{"Value", d.valueSettings()},
 		{"OpenTelemetry", d.otlpSettings()},
@@ -200,6 +201,8 @@ func (d declarations) sendingSettings() []setting {
 				"record goes alone."},
 		{"batch_timeout", "5ms", duration(&k.Linger, 0),
 			"How long a batch waits to fill. Records that a flush is waiting for do not linger."},
+		{"max_bytes_per_second", "0", rate(&k.MaxBytesPerSecond),
+			"The most that this output [sends in a second](standby.md#pacing), after compression; 0 for no limit."},
 		{"max_message_bytes", "1000000", size(&k.MaxMessageBytes, 512, 1<<30),
 			"The largest message, with its key, headers and about 100 bytes of framing. A topic's lower limit is " +
 				"learnt from its refusals."},

@@ -88,14 +88,15 @@ func (p Problems) Error() string { return strings.Join(p, "\n") }
 type draft struct {
 	Settings
 
-	brokers  []endpoint
-	url      endpoint
-	protocol string
-	tls      auth.TLSConfig
-	sasl     auth.SASLConfig
-	keyField *expr.Path
-	hmacKey  auth.Secret
-	filter   bool
+	brokers   []endpoint
+	url       endpoint
+	protocol  string
+	tls       auth.TLSConfig
+	sasl      auth.SASLConfig
+	keyField  *expr.Path
+	hmacKey   auth.Secret
+	filter    bool
+	moveTimes moveTimes
 }
 
 // Load reads and checks a section. Its error is always Problems.
@@ -113,6 +114,7 @@ func Load(section Section) (*Settings, error) {
 	resolver{entries: written, draft: result}.resolve()
 	if result.Enabled && !section.NoConnection {
 		connectionResolver{entries: written, draft: result, declared: all}.resolve()
+		resolveStandby(written, result)
 	}
 	if len(written.problems) > 0 {
 		return nil, written.problems

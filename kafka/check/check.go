@@ -43,10 +43,8 @@ type Step struct {
 }
 
 const (
-	firstAuthorizedOperations = 8 // From this version of Metadata, in Kafka 2.3, it tells what we may do.
-	writeOperation            = 1 << 4
-	topicResource             = 2
-	brokerResource            = 4
+	topicResource  = 2
+	brokerResource = 4
 )
 
 // Run checks the brokers and then the topics. It writes nothing and creates no topic.
@@ -220,10 +218,10 @@ func (k *checker) checkTopic(topic string, response *metadata.Response) {
 	}
 	k.add(Passed, "topic", topic, fmt.Sprintf("partitions: %d", len(info.Partitions)))
 	k.checkLeaders(info, response.Brokers)
-	switch operations := info.TopicAuthorizedOperations; {
-	case k.conn.Version(protocol.Metadata) < firstAuthorizedOperations || operations <= 0:
+	switch permitted, told := kafka.MayWrite(k.conn, info); {
+	case !told:
 		k.add(Skipped, "write", topic, "the broker does not tell what is permitted")
-	case operations&writeOperation == 0:
+	case !permitted:
 		k.fail("write", topic, diagnosis.ExplainCode("", "", kafkago.TopicAuthorizationFailed, ""))
 	default:
 		k.add(Passed, "write", topic, "permitted")
