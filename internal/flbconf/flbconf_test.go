@@ -21,7 +21,7 @@ const (
 func describe(c *Config) (text string) {
 	for _, output := range c.Outputs {
 		for _, p := range output.Properties {
-			text += p.Key + "=" + p.Value + p.Problem + " "
+			text += p.Key + "=" + p.Value + " "
 		}
 	}
 	return text
@@ -62,16 +62,17 @@ func TestMessagesNameTheCause(t *testing.T) {
 		"no file gone.conf":                        {"f.conf", "@INCLUDE gone.conf"},
 		"NOWHERE is not set":                       {"f.conf", classic + "    key ${NOWHERE}"},
 		// Fluent Bit leaves it so.
-		"{a}-${STAGE}":              {"f.conf", classic + "    key {a}-${STAGE}"},
-		"this file has tabs":        {"f.yaml", strings.ReplaceAll(asYAML, "  ", "\t")},
-		"starts with { needs quote": {"f.yaml", asYAML + "      key: {a}"},
-		"no-break spaces":           {"f.yaml", strings.ReplaceAll(asYAML, "name: ", "name:\u00a0")},
-		"only the first item":       {"f.yaml", asYAML + "      brokers: [a, b]"},
+		"{a}-${STAGE}":        {"f.conf", classic + "    key {a}-${STAGE}"},
+		"this file has tabs":  {"f.yaml", strings.ReplaceAll(asYAML, "  ", "\t")},
+		"starts with { or [":  {"f.yaml", asYAML + "      key: {a}"},
+		"no-break spaces":     {"f.yaml", strings.ReplaceAll(asYAML, "name: ", "name:\u00a0")},
+		"brokers=a brokers=b": {"f.yaml", asYAML + "      brokers: [a, b]"},
+		"topic=logs-prod-x buffer_dir=/a b key=prod-${STAGE}": {"f.conf", classic + "    key ${STAGE}{a}-${STAGE}"},
 	} {
 		c, err := Read(rig.WriteFile(t, t.TempDir(), file[0], file[1]))
 		said := fmt.Sprint(err)
 		if err == nil {
-			said = fmt.Sprint(c.Warnings, describe(c))
+			said = fmt.Sprint(c.Refusal, c.Warnings, describe(c))
 		}
 		if !strings.Contains(said, cause) {
 			t.Errorf("%q is not in: %s", cause, said)
@@ -97,7 +98,7 @@ func FuzzParse(f *testing.F) {
 	f.Add(classic)
 	f.Add(asYAML)
 	f.Fuzz(func(t *testing.T, text string) {
-		if strings.Contains(strings.ToLower(text), "include") {
+		if strings.Contains(strings.ToLower(text), "include") || strings.Contains(text, "file:") {
 			t.Skip("it would read files")
 		}
 		for _, parse := range []func(*Config, string, string) error{(*Config).parseClassic, (*Config).parseYAML} {
@@ -105,11 +106,7 @@ func FuzzParse(f *testing.F) {
 			if err := parse(c, "file", text); err != nil && !strings.HasPrefix(err.Error(), "file") {
 				t.Errorf("the error does not say where: %v", err)
 			}
-			for _, output := range c.Outputs {
-				for i := range output.Properties {
-					c.expand(&output.Properties[i])
-				}
-			}
+			c.collectOutputs()
 		}
 	})
 }
