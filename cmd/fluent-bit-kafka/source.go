@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
-
 	"kafka_go/internal/flbconf"
 	"kafka_go/internal/settings"
 )
@@ -22,12 +20,13 @@ type source struct {
 
 // section is one kafka_go output, not yet checked.
 type section struct {
-	flbconf.Output
+	flbconf.Section
 	name   string
 	number int
 }
 
 // sections returns the chosen outputs, and warnings about their file.
+// If the file can be read but Fluent Bit would refuse it, there are both outputs and an error.
 func (s *source) sections() ([]section, []string, error) {
 	var overrides []flbconf.Property
 	for i, text := range s.Property {
@@ -40,7 +39,7 @@ func (s *source) sections() ([]section, []string, error) {
 		})
 	}
 	config := &flbconf.Config{
-		Outputs: []flbconf.Output{{Properties: []flbconf.Property{{Key: "name", Value: settings.PluginName}}}},
+		Outputs: []flbconf.Section{{Properties: []flbconf.Property{{Key: "name", Value: settings.PluginName}}}},
 	}
 	if s.Config != "" {
 		var err error
@@ -54,6 +53,9 @@ func (s *source) sections() ([]section, []string, error) {
 	var all []section
 	for instance, output := range config.Outputs {
 		if !strings.EqualFold(output.Get("name"), settings.PluginName) {
+			if settings.LooksCommented(output.Get("name")) {
+				config.Warnings = append(config.Warnings, output.Place+": name: "+settings.CommentHint)
+			}
 			continue
 		}
 		output.Properties = append(slices.DeleteFunc(output.Properties, func(p flbconf.Property) bool {
@@ -63,7 +65,8 @@ func (s *source) sections() ([]section, []string, error) {
 		all = append(all, section{output, name, len(all)})
 	}
 	if len(all) == 0 {
-		return nil, nil, fmt.Errorf("%s has no output with Name %s", s.Config, settings.PluginName)
+		missing := fmt.Errorf("%s has no output with Name %s", s.Config, settings.PluginName)
+		return nil, config.Warnings, cmp.Or(config.Refusal, missing)
 	}
 	chosen := slices.DeleteFunc(slices.Clone(all), func(candidate section) bool {
 		return s.Output != "" && candidate.name != s.Output
@@ -71,7 +74,10 @@ func (s *source) sections() ([]section, []string, error) {
 	if len(chosen) == 0 {
 		return nil, nil, fmt.Errorf("no output is named %s; there are %s", s.Output, names(all))
 	}
-	return chosen, config.Warnings, nil
+	for _, candidate := range chosen {
+		config.Warnings = append(config.Warnings, candidate.commentWarnings()...)
+	}
+	return chosen, config.Warnings, config.Refusal
 }
 
 func names(sections []section) string {
@@ -85,8 +91,11 @@ func names(sections []section) string {
 // one loads the only chosen output, and shows its warnings.
 func (s *source) one(c *console, use settings.Section) (*settings.Settings, error) {
 	sections, warnings, err := s.sections()
-	if err != nil {
+	if sections == nil {
 		return nil, err
+	}
+	if err != nil {
+		warnings = append(warnings, err.Error())
 	}
 	if len(sections) > 1 {
 		return nil, fmt.Errorf("%s has several outputs; choose one with --output: %s", s.Config, names(sections))
@@ -105,52 +114,24 @@ func (s *source) one(c *console, use settings.Section) (*settings.Settings, erro
 }
 
 func (s *section) load(use settings.Section) (*settings.Settings, settings.Problems) {
-	use.Get, use.Name, use.Number = s.Get, s.name, s.number
-	loaded, err := settings.Load(use)
-	problems, _ := errors.AsType[settings.Problems](err)
-	return loaded, append(s.keyProblems(), problems...)
-}
-
-// keyProblems finds what a running plugin cannot see: unknown and repeated keys.
-func (s *section) keyProblems() (problems settings.Problems) {
-	var known []string
-	for _, key := range settings.Keys() {
-		known = append(known, key.Name)
-	}
-	seen := map[string]bool{}
+	var written []settings.Property
 	for _, p := range s.Properties {
-		problem := p.Problem
-		on, _ := settings.ParseBool(p.Value)
-		switch {
-		case p.Key == "tls" && on:
-			problem = "Fluent Bit's own TLS settings cannot reach this plugin; remove it, and set security_protocol SSL"
-		case isHostKey(p.Key):
-			problem = ""
-		case !slices.Contains(known, p.Key):
-			problem = "unknown setting; the nearest is " + nearest(p.Key, append(known, hostKeys...))
-		case seen[p.Key]:
-			problem = "it is set twice, and only the first would count; a list is one value, with commas"
-		}
-		seen[p.Key] = true
-		if problem != "" {
-			problems = append(problems, fmt.Sprintf("%.80s (%s): %s", p.Key, p.Place, problem))
+		written = append(written, settings.Property(p))
+	}
+	var problems settings.Problems
+	use.Get, problems = settings.Gather(written)
+	use.Name, use.Number = s.name, s.number
+	loaded, err := settings.Load(use)
+	more, _ := errors.AsType[settings.Problems](err)
+	return loaded, append(problems, more...)
+}
+
+// commentWarnings covers the keys that the plugin never sees. With a comment after it, Match matches nothing.
+func (s *section) commentWarnings() (warnings []string) {
+	for _, p := range s.Properties {
+		if settings.IsHostKey(p.Key) && settings.LooksCommented(p.Value) {
+			warnings = append(warnings, fmt.Sprintf("%s: %.80s: %s", p.Place, p.Key, settings.CommentHint))
 		}
 	}
-	return problems
-}
-
-// hostKeys are those that Fluent Bit keeps for itself.
-var hostKeys = strings.Fields(`name match match_regex alias host port ipv6 workers retry_limit log_level
-	log_suppress_interval storage.total_limit_size tls processors active condition`)
-
-func isHostKey(key string) bool {
-	return slices.Contains(hostKeys, key) || strings.HasPrefix(key, "net.") || strings.HasPrefix(key, "tls.") ||
-		strings.HasPrefix(key, "oauth2")
-}
-
-func nearest(key string, known []string) string {
-	key = key[:min(len(key), 80)]
-	return slices.MinFunc(known, func(a, b string) int {
-		return levenshtein.ComputeDistance(key, a) - levenshtein.ComputeDistance(key, b)
-	})
+	return warnings
 }

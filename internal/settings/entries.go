@@ -15,8 +15,10 @@ type entries struct {
 	values   map[string]string // These are as given, or translated from a built-in section.
 	origins  map[string]string // This names the built-in key that a value came from.
 	rejected map[string]bool
-	problems Problems
-	warnings []string
+	// commented lists the keys whose values seem to end in a comment.
+	commented []string
+	problems  Problems
+	warnings  []string
 }
 
 func newEntries(section Section) *entries {
@@ -34,6 +36,9 @@ func (e *entries) read(key string, secret bool) string {
 	}
 	if text != "" {
 		e.values[key] = text
+	}
+	if LooksCommented(text) && !slices.Contains(e.commented, key) {
+		e.commented = append(e.commented, key)
 	}
 	return text
 }
@@ -74,6 +79,22 @@ func (e *entries) oneForm(key string) bool {
 		e.reject(key, "set either this or "+key+"_file")
 	}
 	return e.given(key, key+"_file")
+}
+
+// explainComments must come after every other check. A comment may be the cause of any problem, so it is listed with
+// them. Alone it is a warning, since a # may be meant, except in a list of names: one of them would match nothing.
+func (e *entries) explainComments(declared []setting) {
+	refuse := len(e.problems) > 0 || slices.ContainsFunc(declared, func(s setting) bool {
+		isNames := strings.HasPrefix(s.allowed, "a list") && !strings.Contains(s.allowed, "=")
+		return isNames && slices.Contains(e.commented, s.key)
+	})
+	for _, key := range e.commented {
+		if refuse {
+			e.problems = append(e.problems, key+": "+CommentHint)
+		} else {
+			e.warnings = append(e.warnings, key+": "+CommentHint)
+		}
+	}
 }
 
 // checkTopic leaves a built-in section's names to the broker, as librdkafka does.

@@ -9,12 +9,15 @@ const referenceIntro = "# Settings\n\n" +
 	"<!-- Generated from internal/settings by `make docs`. -->\n\n" +
 	"Keys and choices ignore case. A switch takes on/off, true/false or yes/no. " +
 	"`10M` is ten million bytes and `10MiB`\nis binary. A duration is `500ms`, `30s` or a number of seconds. " +
-	"Lists are separated by commas; in YAML, write them as one\n" +
-	"string too, because Fluent Bit passes on only the first item of a sequence. " +
-	"[Paths and templates](routing.md#paths-and-templates)\nhave their own section.\n\n" +
-	"A bad value or a contradiction stops start-up, and every problem is listed. " +
-	"So does an unknown key from Fluent Bit 5.1.1 until 5.2;\n" +
-	"for other hosts, `fluent-bit-kafka check -c` finds those. An unreachable broker does not stop start-up.\n"
+	"A list has commas between its items, or is a YAML list, or\nrepeats its key. " +
+	"[Paths and templates](routing.md#paths-and-templates) have their own section. " +
+	"In the classic format, a comment\nneeds a line of its own.\n\n" +
+	"An unknown key, a bad value or a contradiction stops start-up, and every problem is listed. " +
+	"An unreachable broker does not.\n" +
+	"`fluent-bit-kafka check -c` finds the same problems beforehand, with the line of each unknown key.\n\n" +
+	"From Fluent Bit 5.1.1, an unknown key also fails `--dry-run` and halts a hot reload, with Fluent Bit's own " +
+	"message. On a Fluent Bit\nnewer than 5.1 the plugin cannot list its keys: it ignores unknown ones, and sees only " +
+	"the first item of a YAML list.\n"
 
 // Reference renders docs/settings.md.
 func Reference() string {
