@@ -4,6 +4,8 @@
 package main
 
 import (
+	"slices"
+
 	"kafka_go/internal/settings"
 	"kafka_go/internal/version"
 	"kafka_go/plugin/host"
@@ -20,8 +22,10 @@ type plugin struct{}
 func (plugin) Describe() host.Description {
 	summary := "Apache Kafka (kafka_go " + version.Version + ")"
 	description := host.Description{Name: settings.PluginName, Summary: summary}
+	lists := settings.ListKeys()
 	for _, key := range settings.Keys() {
-		description.Keys = append(description.Keys, host.Key{Name: key.Name, Doc: key.Doc})
+		description.Keys = append(description.Keys,
+			host.Key{Name: key.Name, Doc: key.Doc, Repeats: slices.Contains(lists, key.Name)})
 	}
 	return description
 }

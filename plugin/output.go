@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"runtime"
 	"runtime/debug"
@@ -48,12 +47,13 @@ func newOutput(instance *host.Instance, number int) *output {
 
 // start reports whether the output is running. If not, the log says why.
 func (o *output) start(get func(key string) string) bool {
-	s, err := settings.Load(settings.Section{Get: get, Name: o.name, Number: o.number})
-	if problems, ok := errors.AsType[settings.Problems](err); ok {
+	s, problems := o.loadSettings(get)
+	if problems != nil {
 		o.log.Each(logs.Error, problems...)
 		return false
 	}
 	o.name, o.onDisk = s.Format.Identity.ForwarderName, s.Buffer.Dir != ""
+	var err error
 	o.pipeline, err = pipeline.Start(s, o.log)
 	if err != nil {
 		o.log.Errorf("%v", err)

@@ -40,7 +40,7 @@ func (cmd *checkCommand) Run(c *console) error {
 	sections, warnings, err := cmd.sections()
 	report := checkReport{OK: err == nil, Config: stepsOf(check.Warned, "config", warnings), Outputs: []outputReport{}}
 	if err != nil {
-		report.Config = stepsOf(check.Failed, "config", []string{err.Error()})
+		report.Config = append(report.Config, stepsOf(check.Failed, "config", []string{err.Error()})...)
 	}
 	cmd.show(c, report.Config)
 	for _, s := range sections {

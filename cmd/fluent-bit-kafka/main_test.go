@@ -67,7 +67,7 @@ func TestCheckOfAFile(t *testing.T) {
 	other := rig.Keys{"name": "stdout", "x": "y"}
 	bad := good.With(rig.Keys{"alias": "bad", "compressoin": "lz4", "tls": "on"})
 	path := rig.WriteFile(t, t.TempDir(), "f.conf",
-		good.Section("OUTPUT")+other.Section("OUTPUT")+bad.Section("OUTPUT")+"    topic again\n")
+		good.Section("OUTPUT")+other.Section("OUTPUT")+bad.Section("OUTPUT")+"    format a\n    format b\n")
 
 	out, _, code := invoke(t, "", "check", "-c", path, "--json")
 	var report checkReport
@@ -76,7 +76,7 @@ func TestCheckOfAFile(t *testing.T) {
 	if report.OK || len(report.Outputs) != 2 || !report.Outputs[0].OK || report.Outputs[1].OK {
 		t.Errorf("got:\n%s\nwant a failure, with the first of two outputs passing", out)
 	}
-	wantText(t, out, "f.conf:12): unknown setting; the nearest is compression")
+	wantText(t, out, "f.conf:12): unknown setting; did you mean compression?")
 	wantText(t, out, "set security_protocol SSL")
 	wantText(t, out, "it is set twice")
 

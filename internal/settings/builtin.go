@@ -150,6 +150,10 @@ func (t translator) translateValue() {
 			delete(t.values, s.key)
 		}
 	}
+	if strings.EqualFold(t.values["timestamp_format"], "epoch_ms") {
+		t.warn("timestamp_format", "the built-in output ignores this value and writes seconds, but here it gives "+
+			"milliseconds; remove it if consumers expect seconds")
+	}
 	t.assume("format", "json")
 	t.format.BuiltinGELF = true
 	if t.given("raw_log_key") {

@@ -116,6 +116,7 @@ func Load(section Section) (*Settings, error) {
 		connectionResolver{entries: written, draft: result, declared: all}.resolve()
 		resolveStandby(written, result)
 	}
+	written.explainComments(all)
 	if len(written.problems) > 0 {
 		return nil, written.problems
 	}

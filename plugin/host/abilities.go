@@ -18,7 +18,7 @@ type Abilities struct {
 	SeesEngineStop     bool // See engine.c.
 	LiftsRetryLimit    bool
 	PublishesMetrics   bool
-	RejectsUnknownKeys bool
+	RejectsUnknownKeys bool // See properties.c.
 	ReachesLogFile     bool
 }
 
@@ -29,7 +29,7 @@ var processAbilities = sync.OnceValue(func() Abilities {
 		Version:            version,
 		LiftsRetryLimit:    bool(C.host_can_set_properties()),
 		PublishesMetrics:   bool(C.metrics_find_functions()),
-		RejectsUnknownKeys: version.takesKeyList(),
+		RejectsUnknownKeys: version.hasKnownLayouts(),
 	}
 	if version.hasKnownLayouts() {
 		a.OverlapsFlushes = bool(C.sleep_enable())
@@ -70,7 +70,7 @@ func (a Abilities) String() string {
 		{a.SeesEngineStop, "see Grace end", "an exit may take longer than shutdown_timeout"},
 		{a.LiftsRetryLimit, "lift Retry_Limit", "set it to no_limits yourself"},
 		{a.PublishesMetrics, "publish metrics", "they are logged each minute"},
-		{a.RejectsUnknownKeys, "reject unknown keys", "a misspelt key is ignored"},
+		{a.RejectsUnknownKeys, "reject unknown keys", "they are ignored, as is all of a YAML list but its start"},
 		{a.ReachesLogFile, "log to Log_File", "some lines go to standard error"},
 	} {
 		if ability.found {

@@ -11,7 +11,9 @@ package host
 import "C"
 
 import (
+	"os"
 	"sync"
+	"sync/atomic"
 	"unsafe"
 
 	flb "github.com/fluent/fluent-bit-go/output"
@@ -43,7 +45,10 @@ type Description struct {
 }
 
 // Key is a key that an output's section may have.
-type Key struct{ Name, Doc string }
+type Key struct {
+	Name, Doc string
+	Repeats   bool
+}
 
 // Definition identifies one registration of the plugin.
 type Definition uintptr
@@ -67,14 +72,16 @@ var registered = sync.OnceValue(func() registration {
 	C.timers_restore_slack()
 	description := plugin.Describe()
 	r := registration{name: C.CString(description.Name), summary: C.CString(description.Summary)}
-	if processAbilities().RejectsUnknownKeys {
+	if processAbilities().Version.takesKeyList() {
 		r.keys = C.host_key_list_new(C.size_t(len(description.Keys)))
 		for i, key := range description.Keys {
-			C.host_key_list_set(r.keys, C.size_t(i), C.CString(key.Name), C.CString(key.Doc))
+			C.host_key_list_set(r.keys, C.size_t(i), C.CString(key.Name), C.CString(key.Doc), C.bool(key.Repeats))
 		}
 	}
 	return r
 })
+
+var registeredBefore atomic.Bool
 
 // RestoreSignalHandlers puts Go's handlers for faults back if the host has replaced them.
 func RestoreSignalHandlers() { C.signals_restore() }
@@ -83,7 +90,7 @@ func RestoreSignalHandlers() { C.signals_restore() }
 func FLBPluginRegister(definition unsafe.Pointer) C.int {
 	r := registered()
 	C.host_register(definition, r.name, r.summary)
-	if r.keys != nil {
+	if isReload := registeredBefore.Swap(true); r.keys != nil && hostMustCheckKeys(isReload, os.Args) {
 		C.host_register_keys(definition, r.keys)
 	}
 	plugin.Register(Definition(definition))

@@ -77,8 +77,16 @@ int host_version(void);
 // register.c
 void host_register(void *definition, char *name, char *description);
 void *host_key_list_new(size_t count);
-void host_key_list_set(void *list, size_t index, char *name, char *description);
+void host_key_list_set(void *list, size_t index, char *name, char *description, bool repeats);
 void host_register_keys(void *definition, void *list);
+
+// properties.c
+struct host_properties {
+    void *list, *at; // The list is null if it cannot be found.
+    const char *key, *value;
+};
+struct host_properties properties_of(struct host_output output);
+bool properties_next(struct host_properties *properties);
 
 // instance.c
 struct host_output host_output_of(struct host_init *init);

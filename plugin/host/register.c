@@ -33,8 +33,9 @@ void host_register(void *definition, char *name, char *description) {
 
 void *host_key_list_new(size_t count) { return calloc(count + 1, sizeof(struct key)); }
 
-void host_key_list_set(void *list, size_t index, char *name, char *description) {
-    ((struct key *)list)[index] = (struct key){.name = name, .description = description};
+void host_key_list_set(void *list, size_t index, char *name, char *description, bool repeats) {
+    enum { REPEATS = 1 }; // FLB_CONFIG_MAP_MULT.
+    ((struct key *)list)[index] = (struct key){.name = name, .flags = repeats ? REPEATS : 0, .description = description};
 }
 
 void host_register_keys(void *definition, void *list) { ((struct definition *)definition)->keys = list; }

@@ -191,8 +191,8 @@ func TestInternalsAreUsedOnlyOnCheckedVersions(t *testing.T) {
 	for version, want := range map[string]uses{
 		"0.0.0":  {},
 		"2.1.10": {},
-		"2.2.0":  {startsWorkers: true},
-		"5.1.0":  {startsWorkers: true},
+		"2.2.0":  {listsKeys: true, startsWorkers: true},
+		"5.1.0":  {listsKeys: true, startsWorkers: true},
 		"5.1.1":  {listsKeys: true, startsWorkers: true},
 		"5.2.0":  {warns: true},
 		"6.0.0":  {warns: true},
@@ -203,7 +203,7 @@ func TestInternalsAreUsedOnlyOnCheckedVersions(t *testing.T) {
 			host.Send("tag", rig.Numbered(0, 5))
 			equal(t, f.expect(host, 5), rig.Audit{})
 			equal(t, uses{
-				listsKeys:     strings.Contains(host.Log(), "the plugin listed its keys"),
+				listsKeys:     !strings.Contains(host.Log(), "reject unknown keys ("),
 				startsWorkers: strings.Contains(host.Log(), "the plugin started 2 workers"),
 				warns:         strings.Contains(host.Log(), "Fluent Bit "+version+" is newer than this plugin"),
 			}, want)
@@ -218,7 +218,7 @@ func TestAbilitiesAreLoggedAtStart(t *testing.T) {
 			"overlap flushes, group small " +
 			"chunks, start its own workers, see Grace end, lift Retry_Limit, publish metrics, reject unknown keys, " +
 			"log to Log_File\n",
-		"3.0.1": "; it cannot group small chunks (they cost more CPU, syncs and requests), reject unknown keys",
+		"3.0.1": "; it cannot group small chunks (they cost more CPU, syncs and requests)\n",
 		"0.0.0": "[ warn] [output:kafka_go:kafka_go.0] on Fluent Bit of unknown version " +
 			"the plugin can lift Retry_Limit",
 		"6.0.0": "; it cannot overlap flushes (each worker sends one chunk per round trip)",

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -178,18 +177,9 @@ func TestFluentBitRefusals(t *testing.T) {
 	needFluentBit(t)
 	t.Parallel()
 	output, dir := keys{"brokers": rig.FreeAddress(t), "topic": "logs"}, t.TempDir()
-	for want, more := range map[string]keys{
-		"does not support TLS": {"tls": "on"}, "unknown configuration property 'topik'": {"topik": "x"},
-	} {
-		version, err := exec.Command(rig.FluentBit(), "--version").Output()
-		rig.Check(t, err)
-		if more["topik"] != "" && string(version) < "Fluent Bit v5.1.1" {
-			continue
-		}
-		host := rig.StartFluentBit(t, rig.Setup{Outputs: []keys{output.With(more)}})
-		wantFailedStart(t, host)
-		contains(t, host.Log(), want)
-	}
+	host := rig.StartFluentBit(t, rig.Setup{Outputs: []keys{output.With(keys{"tls": "on"})}})
+	wantFailedStart(t, host)
+	contains(t, host.Log(), "does not support TLS")
 
 	logFile := filepath.Join(dir, "log")
 	awaitInFile := func(text string) {

@@ -60,9 +60,14 @@ struct section {
     int count;
 };
 
+struct link {
+    struct link *previous, *next;
+};
+
 struct output {
     struct config *config;
     struct section section;
+    struct link properties;
     char name[64];
     bool unlimited_retries;
     struct { void *remote; } context;
@@ -90,6 +95,10 @@ struct config {
 struct config *config_load(char **arguments);
 const char *section_get(const struct section *section, const char *key);
 double section_number(const struct section *section, const char *key, double otherwise);
+
+// properties.c
+void properties_link(struct output *output);
+const char *properties_get(const char *key, struct output *output);
 
 // plugin.c
 void plugin_open(const char *path);

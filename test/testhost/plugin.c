@@ -52,16 +52,15 @@ void plugin_unregister(struct definition *definition) {
     }
 }
 
-static const char *get_property(const char *key, struct output *output) { return section_get(&output->section, key); }
-
 void *flb_output_get_cmt_instance(struct output *output) {
-    return get_property("test_host_without_metrics", output) == NULL ? output : NULL;
+    return section_get(&output->section, "test_host_without_metrics") == NULL ? output : NULL;
 }
 
 bool plugin_init(struct output *output) {
-    static void *api[] = {get_property, NULL, flb_output_get_cmt_instance, NULL, log_print, NULL, log_check};
+    static void *api[] = {properties_get, NULL, flb_output_get_cmt_instance, NULL, log_print, NULL, log_check};
     static void *argument[4]; // Fluent Bit too reuses it for every instance.
     memcpy(argument, (void *[]){"kafka_go", api, output, &output->context}, sizeof argument);
+    properties_link(output);
     int (*init)(void *) = dlsym(library, "FLBPluginInit");
     return init(argument) == FLB_OK;
 }
