@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"kafka_go/format/otlp"
 	"kafka_go/test/rig"
 	"kafka_go/test/workload"
 )
@@ -23,6 +24,8 @@ type network struct {
 	roundTrip  time.Duration
 	partitions int32 // The topic "logs" has this many, or 12 if this is zero.
 	keeps      bool  // The broker keeps its batches, for eachRecord.
+	// signal is set if the values are OTLP requests. The broker then counts the records inside them.
+	signal otlp.Signal
 }
 
 // sink is an embedded broker that counts what it is sent, and acknowledges it.
@@ -31,9 +34,10 @@ type sink struct {
 	ca                       string // This is the path of its authority's certificate, if it is secure.
 	requests, records, bytes atomic.Int64
 
-	keeps bool
-	mu    sync.Mutex
-	kept  []keptBatch
+	signal otlp.Signal
+	keeps  bool
+	mu     sync.Mutex
+	kept   []keptBatch
 }
 
 // keptBatch is decoded only after the run, so that the broker takes little CPU during it.
@@ -46,7 +50,7 @@ type keptBatch struct {
 const user, password = "bench", "bench-password"
 
 func startSink(t rig.T, n network) *sink {
-	s := &sink{keeps: n.keeps}
+	s := &sink{keeps: n.keeps, signal: n.signal}
 	if n.partitions == 0 {
 		n.partitions = 12
 	}
@@ -92,7 +96,11 @@ func (s *sink) acknowledge(request *kmsg.ProduceRequest) kmsg.Response {
 		answer := kmsg.ProduceResponseTopic{Topic: topic.Topic, TopicID: topic.TopicID}
 		for _, partition := range topic.Partitions {
 			s.bytes.Add(int64(len(partition.Records)))
-			s.records.Add(int64(binary.BigEndian.Uint32(partition.Records[countAt:])))
+			if s.signal != 0 {
+				s.records.Add(int64(recordsInRequests(s.signal, partition.Records)))
+			} else {
+				s.records.Add(int64(binary.BigEndian.Uint32(partition.Records[countAt:])))
+			}
 			ack := kmsg.NewProduceResponseTopicPartition()
 			ack.Partition = partition.Partition
 			answer.Partitions = append(answer.Partitions, ack)
