@@ -3,7 +3,6 @@ package settings
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"kafka_go/format"
@@ -34,24 +33,8 @@ var builtinKeys = []struct{ key, ours string }{
 	{builtinPartitionKey, partitionByKey + " resource"},
 }
 
-const (
-	noAvro = "Avro and schema registries are not supported; keep the built-in kafka output for this section"
-)
-
-var avroKeys = strings.Fields(`schema_str schema_id schema_registry_url schema.registry.url schema_registry_subject
-	schema.registry.subject schema_registry_version schema.registry.version schema_registry_http_user
-	schema.registry.http.user schema_registry_http_passwd schema.registry.http.password schema_registry_bearer_token
-	schema.registry.bearer.token schema_registry_framing serializer.framing`)
-
 func (t translator) translateBuiltin() {
-	for _, key := range avroKeys {
-		if t.read(key, true) != "" {
-			t.reject(key, noAvro)
-		}
-	}
-	if strings.EqualFold(t.values["format"], "avro") {
-		t.refuseFormat(noAvro)
-	}
+	t.translateSchemaSpellings()
 	isBuiltin := t.read("topics", false) != ""
 	for _, k := range builtinKeys[1:] {
 		if t.read(k.key, false) != "" && !isBuiltin {
@@ -64,15 +47,11 @@ func (t translator) translateBuiltin() {
 		t.translateTopics()
 		t.translateKey()
 		t.translateValue()
+		t.translateSchema()
 		t.translateBrokers()
 		t.translateMSK()
 		t.dropUnusedSecurity()
 	}
-}
-
-func (t translator) refuseFormat(why string) {
-	t.reject("format", why)
-	delete(t.values, "format")
 }
 
 // translate gives one of our keys the value that a built-in key stands for.
@@ -229,7 +208,7 @@ func Keys() []Key {
 	}
 	keys = append(keys, standbyKeys()...)
 	const doc = "A key of the built-in kafka output; see the migration page."
-	names := slices.Clone(avroKeys)
+	names := builtinSchemaKeyNames()
 	for _, k := range builtinKeys {
 		names = append(names, k.key)
 	}

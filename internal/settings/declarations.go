@@ -39,6 +39,7 @@ func (d declarations) groups() []group {
 		{"Standby", d.standbySettings()},
 		{"Routing", d.routingSettings()},
 		{"Value", d.valueSettings()},
+		{"Schemas", d.schemaSettings()},
 		{"OpenTelemetry", d.otlpSettings()},
 		{"Redaction", d.redactionSettings()},
 		{"Sending", d.sendingSettings()},

@@ -35,6 +35,7 @@ func (r resolver) resolve() {
 	if r.Enabled && !r.section.NoRouting {
 		r.resolveRouting()
 	}
+	r.resolveSchemas()
 }
 
 func (r resolver) resolveIdentity() {

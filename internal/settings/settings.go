@@ -15,6 +15,7 @@ import (
 	"kafka_go/buffer"
 	"kafka_go/format"
 	"kafka_go/format/expr"
+	"kafka_go/internal/registry"
 	"kafka_go/internal/textfile"
 	"kafka_go/kafka"
 	"kafka_go/kafka/auth"
@@ -38,6 +39,8 @@ type Settings struct {
 	Format format.Config
 	Buffer buffer.Config
 	Kafka  kafka.Config
+	// Schemas is for the formats that have a Language. If it needs a registry, so does Format.Schema.Source.
+	Schemas registry.Config
 
 	Identity Identity
 
@@ -97,6 +100,8 @@ type draft struct {
 	hmacKey   auth.Secret
 	filter    bool
 	moveTimes moveTimes
+
+	localSchema schemaDraft
 }
 
 // Load reads and checks a section. Its error is always Problems.

@@ -125,7 +125,6 @@ func TestProblems(t *testing.T) {
 		{"only in a section that has topics; use batch_timeout", ours.With(keys{"rdkafka.linger.ms": "5"})},
 		{"message_key: this is a key of the built-in output", ours.With(keys{"message_key": "k"})},
 		{"topics: it contradicts topic", ours.With(keys{"topics": "other"})},
-		{"format: Avro and schema registries are not supported", builtin.With(keys{"format": "avro"})},
 		{"Kerberos is not supported",
 			builtin.With(keys{"rdkafka.security.protocol": "SASL_SSL", "rdkafka.sasl.mechanisms": "GSSAPI"})},
 		{"unset, it means GSSAPI", builtin.With(keys{"rdkafka.security.protocol": "SASL_SSL"})},
