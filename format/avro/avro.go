@@ -2,6 +2,7 @@
 package avro
 
 import (
+	"bytes"
 	"fmt"
 	"sync"
 
@@ -33,29 +34,26 @@ func Compile(definition schema.Definition) (*schema.Schema, error) {
 	if err != nil {
 		return nil, err
 	}
+	root := parsed.Root()
+	if root.Type != "record" && root.Type != "error" {
+		return nil, located(definition.Text, fmt.Errorf("a log record needs the type record, not %s", root.Type))
+	}
+	planned, err := newPlanner().planRecord(root)
+	if err != nil {
+		return nil, located(definition.Text, err)
+	}
 	return &schema.Schema{
-		Definition: definition, Name: fullName(parsed.Root()),
-		Decode: func(value []byte, framed bool) ([]byte, error) { return decode(parsed, value, framed) },
+		Definition: definition, Name: fullName(root), Root: planned, ZigzagLengths: true,
+		IsLogRecord: fullName(root) == schemas.LogRecordName && isLogRecord(parsed, root),
+		Decode:      func(value []byte, framed bool) ([]byte, error) { return decode(parsed, value, framed) },
 	}, nil
 }
 
-func fullName(node *library.SchemaNode) string {
-	if node.Namespace == "" {
-		return node.Name
-	}
-	return node.Namespace + "." + node.Name
-}
-
-func parse(definition schema.Definition) (*library.Schema, error) {
-	var cache library.SchemaCache
-	for _, reference := range definition.References {
-		_, _ = cache.Parse(reference.WithoutBOM())
-	}
-	parsed, err := cache.Parse(definition.WithoutBOM())
-	if err != nil {
-		return nil, &schema.ParseError{File: definition.Name, Line: 1, Problem: err.Error()}
-	}
-	return parsed, nil
+// isLogRecord also looks at the time's unit, which the canonical form leaves out.
+func isLogRecord(parsed *library.Schema, root *library.SchemaNode) bool {
+	own := library.MustParse(schemas.Avro)
+	return bytes.Equal(parsed.Canonical(), own.Canonical()) &&
+		root.Fields[0].Type.LogicalType == own.Root().Fields[0].Type.LogicalType
 }
 
 // decode gives Avro's own JSON, except that a union's value is not wrapped in the name of its type.

@@ -1,4 +1,8 @@
 // Package schema holds what the Avro and Protobuf encoders share. It does no I/O.
+//
+// A schema is compiled once into a tree of Types, each of which appends a msgpack value in its encoding. What the
+// two encodings have in common is here: records (record.go), strings (text.go) and conversions (number.go, time.go).
+// For records of one shape, the walk through that tree is done once (prepared.go).
 package schema
 
 import (
@@ -49,9 +53,15 @@ type Schema struct {
 	Name string
 	// Decode returns a value as compact JSON. If framed is set, the value starts with Confluent's framing.
 	Decode func(value []byte, framed bool) ([]byte, error)
+	// IsLogRecord is set for our own log schema, also if a registry has spelled its text differently.
+	IsLogRecord bool
 
+	// Root is the record or message that each value is.
+	Root *Record
 	// MessageIndexes follow the id in Confluent's framing. Avro has none.
 	MessageIndexes []byte
+	// ZigzagLengths is set if the length of a string is a signed number, as in Avro.
+	ZigzagLengths bool
 }
 
 // FrameSize is the size of Confluent's framing up to any message indexes: a zero, and the schema's id.
