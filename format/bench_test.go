@@ -24,6 +24,7 @@ func textLine(r *rand.Rand, pod, n int) string {
 // BenchmarkFormat is for profiling. The figures that count come from make bench.
 func BenchmarkFormat(b *testing.B) {
 	flat, otlp := keys{"format": "flattened"}, keys{"format": "otlp_proto"}
+	avro, protobuf := keys{"format": "avro"}, keys{"format": "protobuf"}
 	for _, c := range []struct {
 		name     string
 		generate workload.Generator
@@ -39,6 +40,8 @@ func BenchmarkFormat(b *testing.B) {
 		{"json lines rewritten", jsonLine, keys{"exclude_fields": "**.roles"}},
 		{"varied", workload.VariedJSON, nil}, {"unique", workload.UniqueKeys, nil},
 		{"raw", workload.Kubernetes, keys{"format": "raw"}}, {"gelf", workload.Kubernetes, keys{"format": "gelf"}},
+		{"kubernetes avro", workload.Kubernetes, avro}, {"kubernetes protobuf", workload.Kubernetes, protobuf},
+		{"nested avro", workload.NestedJSON, avro}, {"nested protobuf", workload.NestedJSON, protobuf},
 		{"awkward", workload.AwkwardText(300), nil}, {"wide", workload.ManyKeys(500), nil},
 		{"long", workload.LongLine(10_000), nil},
 		{"kubernetes otlp", workload.Kubernetes, otlp}, {"plain otlp", workload.PlainLine, otlp},

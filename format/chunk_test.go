@@ -61,7 +61,7 @@ var everyFormat = []keys{
 	{"format": "nested", "include_original_message": "on"}, {"format": "flattened"}, {"format": "raw"},
 	{"format": "json", "json_escape_html": "on"},
 	{"format": "envelope", "json_pretty": "on"}, {"format": "template", "template": "{timestamp} {k} {log}"},
-	{"format": "msgpack"}, {"format": "gelf"}, routed,
+	{"format": "msgpack"}, {"format": "gelf"}, routed, {"format": "avro"}, routed.With(keys{"format": "protobuf"}),
 	{"format": "msgpack", "replace_dots": "on", "key": "{severityString}{event_metadata}{event_group}"},
 }
 

@@ -1,12 +1,16 @@
 package format
 
 import (
+	"bytes"
+	"fmt"
 	"slices"
 	"time"
 
 	"kafka_go/format/byteview"
 	"kafka_go/format/chunk"
+	"kafka_go/format/schema"
 	"kafka_go/internal/message"
+	"kafka_go/internal/stats"
 )
 
 // deadLetterWriter writes the message for a record that cannot be sent as its format asks.
@@ -27,10 +31,27 @@ func newDeadLetterWriter(w *worker) deadLetterWriter {
 	}
 }
 
-// append appends the dead letter for a record that is bad for a reason, or that outgrew its allowance if the reason
-// is empty. It holds only what is in proportion to the record: its filtered fields and metadata as plain JSON, and its
-// key and headers unless they are too large. The TooWide flag keeps the writer from delivering it in either case.
-func (d *deadLetterWriter) append(dst []byte, reason string) []byte {
+// append appends the dead letter for a record that is bad as detail says, or that outgrew its allowance if detail
+// is empty.
+func (d *deadLetterWriter) append(dst []byte, detail string) []byte {
+	return d.appendFor(dst, stats.DoesNotFit, detail)
+}
+
+// appendOversize appends the dead letter for a record whose message has size bytes, and cannot be cut.
+func (d *deadLetterWriter) appendOversize(dst []byte, size int) []byte {
+	detail := fmt.Sprintf("its message of %d bytes exceeds max_message_bytes, and a value with a schema cannot be cut",
+		size)
+	if fields := d.record.fields(); len(fields) > 0 {
+		largest := slices.MaxFunc(fields, func(a, b chunk.Field) int { return len(a.Value) - len(b.Value) })
+		detail += fmt.Sprintf("; its largest field is %.*s", schema.LongestShownPath,
+			bytes.ToValidUTF8(largest.Name, []byte("\uFFFD")))
+	}
+	return d.appendFor(dst, stats.Oversize, detail)
+}
+
+// appendFor writes only what is in proportion to the record: its filtered fields and metadata as plain JSON, and its
+// key and headers unless they are too large. The TooWide flag keeps the writer from delivering it, for any reason.
+func (d *deadLetterWriter) appendFor(dst []byte, reason stats.Reason, detail string) []byte {
 	r := d.record
 	r.json.TooDeep, r.filtered = false, nil // The flag must not depend on how far the first attempt got.
 	fields := r.fields()
@@ -49,8 +70,9 @@ func (d *deadLetterWriter) append(dst []byte, reason string) []byte {
 		letter.Key, letter.Headers = nil, message.Headers{}
 	}
 	letter.Headers = d.withOrigin(letter.Headers)
-	if reason != "" {
-		letter.Headers = letter.Headers.With(message.HeaderDeadLetterDetail, reason)
+	if detail != "" {
+		letter.Headers = letter.Headers.With(message.HeaderDeadLetterReason, string(reason)).
+			With(message.HeaderDeadLetterDetail, detail)
 	}
 	return message.Finish(dst, start, &letter)
 }

@@ -7,14 +7,19 @@ type recordEncoder interface {
 	// encode appends the value of the worker's current record, and returns the flags that describe it. The topic is
 	// the record's first, unless the format varies by topic.
 	//
-	// A *badRecordError makes this record a dead letter, and costs no other. Any other error means that the chunk
-	// has to be tried again later. With an error, the other results are ignored.
+	// A *badRecordError makes this record a dead letter, and costs no other. errWaiting leaves it out of this topic.
+	// Any other error means that the chunk has to be tried again later. With an error, the other results are ignored.
 	encode(dst []byte, topic string) ([]byte, message.Flags, error)
 }
 
 // chunkStarter is for a recordEncoder that keeps something which holds for only one chunk.
 type chunkStarter interface {
 	startChunk()
+}
+
+// chunkReporter is for a recordEncoder that has more to say of a chunk than its messages.
+type chunkReporter interface {
+	report(*Result)
 }
 
 // chunkEncoder is a format whose messages may each hold many records.

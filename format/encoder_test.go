@@ -31,7 +31,7 @@ func summary(result format.Result) string {
 
 func TestABadRecordCostsNoNeighbour(t *testing.T) {
 	chunk := rig.Chunk(`{"to":"a","n":"1"}`, `{"to":"a","n":2,"pw":"x"}`, `{"to":"a","n":"3"}`, `{"n":"4"}`)
-	const letter = ` (dead) {"to":"a","n":2} dead_letter.detail=n is not a string`
+	const letter = ` (dead) {"to":"a","n":2} dead_letter.reason=does_not_fit dead_letter.detail=n is not a string`
 	for kind, want := range map[*format.Kind][]string{
 		format.WithTopic: {
 			"a a:1", "a" + letter, "a a:3",

@@ -17,6 +17,8 @@ var Kinds = []*Kind{
 	Templated,
 	Msgpack,
 	GELF,
+	Avro,
+	Protobuf,
 	OTLPProto,
 	OTLPJSON,
 }

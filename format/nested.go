@@ -24,6 +24,9 @@ var (
 		"event_group"}
 )
 
+// sourceType is the value of sourcetype.
+const sourceType = "_json"
+
 const alwaysOwned = specialSet(1<<sourceField | 1<<sourceTypeField | 1<<hostField | 1<<severityStringField)
 
 type nestedEncoder struct {
@@ -83,13 +86,7 @@ func (e *nestedEncoder) encode(dst []byte, _ string) ([]byte, message.Flags, err
 			n.dropped = n.dropped.with(which)
 		}
 	}
-	switch {
-	case found.present.has(messageField):
-	case found.present.has(lineField) && msgpack.IsText(msgpack.KindOf(found.values[lineField])):
-		n.message = lineAsMessage
-	case e.config.IncludeOriginal:
-		n.message = recordAsMessage
-	}
+	n.message = found.messageSource(e.config)
 	return jsonenc.CloseWith(e.members.append(dst, n, metadata), '}'), message.JSON, nil
 }
 
@@ -128,7 +125,7 @@ func (e *nestedEncoder) renderOpening() {
 		e.openingValues[which] = byteview.Span{Start: start, End: len(e.opening)}
 	}
 	add(sourceField, `"source":`, e.renderOr(e.config.Source, e.record.tag))
-	add(sourceTypeField, `,"sourcetype":`, byteview.Bytes("_json"))
+	add(sourceTypeField, `,"sourcetype":`, byteview.Bytes(sourceType))
 	add(hostField, `,"host":`, e.renderOr(e.config.Host, e.config.Identity.Hostname))
 	e.opening = append(e.opening, `,"severityString":`...)
 	e.openingHolds.finish(e.record)
@@ -136,12 +133,7 @@ func (e *nestedEncoder) renderOpening() {
 
 // renderOr renders t into the scratch space, or else fallback.
 func (e *nestedEncoder) renderOr(t *expr.Template, fallback string) []byte {
-	var rendered rendering
-	e.scratch, rendered = e.templates.render(e.scratch[:0], t, acceptScalars)
-	if rendered.incomplete {
-		e.record.countFallback(ValueUnresolved)
-		e.scratch = append(e.scratch[:0], fallback...)
-	}
+	e.scratch = e.templates.renderOr(e.scratch[:0], t, fallback)
 	return e.scratch
 }
 

@@ -13,6 +13,7 @@ var Avro = &Kind{
 	Settings:      []SettingGroup{schemaSettings, metaSettings, filterSettings},
 	OwnFields:     metaFields,
 	variesByTopic: true,
+	newEncoder:    newSchemaEncoder,
 }
 
 // Protobuf is what Nested would send, in Protobuf's binary encoding.
@@ -22,6 +23,7 @@ var Protobuf = &Kind{
 	Settings:      []SettingGroup{schemaSettings, {"protobuf_message"}, metaSettings, filterSettings},
 	OwnFields:     metaFields,
 	variesByTopic: true,
+	newEncoder:    newSchemaEncoder,
 }
 
 var schemaSettings = SettingGroup{

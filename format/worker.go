@@ -71,6 +71,9 @@ func (w *worker) format(tag string, events []byte) Result {
 		result.Damage = fmt.Errorf("the chunk is damaged at byte %d; the %d bytes from there on cannot be read",
 			max(size-damaged, 0), damaged)
 	}
+	if reporter, ok := w.encoder.(chunkReporter); ok {
+		reporter.report(&result)
+	}
 	return result
 }
 
@@ -98,17 +101,20 @@ func (w *worker) addRecord() error {
 	w.output.makeRoom(targets[0], w.record.size, len(w.record.Rest))
 	start := len(set.Data)
 	data, err := w.appendMessage(set.Data, set.Topic)
-	if err != nil {
+	var encoded []byte
+	if err == nil {
+		set.Data, encoded = data, data[start:]
+		set.Count++
+	} else if !errors.Is(err, errWaiting) {
 		return err
 	}
-	set.Data = data
-	set.Count++
 
-	encoded := data[start:]
 	for _, target := range targets[1:] {
 		if w.config.Kind.variesByTopic {
 			encoded, err = w.appendMessage(w.scratch[:0], w.output.sets[target].Topic)
-			if err != nil {
+			if errors.Is(err, errWaiting) {
+				continue
+			} else if err != nil {
 				return err
 			}
 			w.scratch = encoded
@@ -139,6 +145,10 @@ func (w *worker) appendMessage(dst []byte, topic string) ([]byte, error) {
 		m.Flags |= message.TooDeep
 		w.misfits.DeadLetters++
 	} else if size-len(m.HashKey) > w.config.MaxMessageSize {
+		if flags&(message.Schema|message.LogRecord) == message.Schema {
+			w.misfits.DeadLetters++
+			return w.deadLetters.appendOversize(out[:start], size-len(m.HashKey)), nil
+		}
 		w.misfits.Oversize++
 	}
 	return message.Finish(out, start, m), nil

@@ -130,3 +130,6 @@ func (c *Cache[Notes]) ChargeWork(size int) { c.budget -= min(size, maxBudget) }
 func (c *Cache[Notes]) Charge(size int) {
 	c.tree.size, c.size, c.budget = c.tree.size+size, c.size+size, c.budget-size
 }
+
+// Release gives back the room of size bytes that were taken out of the current shape's notes.
+func (c *Cache[Notes]) Release(size int) { c.tree.size, c.size = c.tree.size-size, c.size-size }
