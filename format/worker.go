@@ -128,7 +128,11 @@ func (w *worker) addRecord() error {
 func (w *worker) appendMessage(dst []byte, topic string) ([]byte, error) {
 	m, start := &w.router.message, len(dst)
 	dst = message.Begin(dst)
-	w.allowance.begin(w.record.size, len(w.router.topics.targets))
+	copies := len(w.router.topics.targets)
+	if w.config.Kind.variesByTopic {
+		copies = 1 // Each topic's message comes this way.
+	}
+	w.allowance.begin(w.record.size, copies)
 	out, flags, err := w.encoder.encode(dst, topic)
 	if err != nil {
 		if bad, ok := errors.AsType[*badRecordError](err); ok {
