@@ -1,6 +1,6 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 GO_BUILD = go build -trimpath -ldflags '-s -w -X kafka_go/internal/version.Version=$(VERSION)'
-SOURCES := go.mod go.sum $(shell find buffer cmd format internal kafka plugin -type f ! -name '*_test.go' ! -path '*/testdata/*')
+SOURCES := go.mod go.sum $(shell find buffer cmd format internal kafka plugin schemas -type f ! -name '*_test.go' ! -path '*/testdata/*')
 WITH_KAFKA = KAFKA_LIBS=$(CURDIR)/bin/apache-kafka
 OLD_KAFKAS = bin/apache-kafka-0.11.0.3 bin/apache-kafka-2.2.2
 
@@ -55,7 +55,7 @@ fuzz:
 	done
 
 lint:
-	@unformatted=$$(gofmt -l buffer cmd format internal kafka plugin test); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
+	@unformatted=$$(gofmt -l buffer cmd format internal kafka plugin schemas test); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
 	@binaries=$$(git ls-files --eol | awk '$$1 == "i/-text" && !/\/testdata\/|\.pgo$$/ {print $$NF}'); test -z "$$binaries" || { echo "binary files are tracked: $$binaries"; exit 1; }
 	go vet ./...
 	golangci-lint run

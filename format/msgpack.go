@@ -22,9 +22,8 @@ var Msgpack = &Kind{
 }
 
 type msgpackEncoder struct {
-	record  *record
-	time    timeField
-	scratch []byte
+	record *record
+	time   timeField
 }
 
 func (e *msgpackEncoder) encode(dst []byte, _ string) ([]byte, message.Flags, error) {
@@ -33,15 +32,7 @@ func (e *msgpackEncoder) encode(dst []byte, _ string) ([]byte, message.Flags, er
 		dst = msgp.AppendMapHeader(dst, uint32(len(fields)))
 	} else {
 		dst = msgp.AppendString(msgp.AppendMapHeader(dst, uint32(len(fields)+1)), e.time.key)
-		switch t := e.record.Time; e.time.format {
-		case Double:
-			dst = msgp.AppendFloat64(dst, t.Float())
-		case EpochMillis:
-			dst = msgp.AppendInt64(dst, t.Millis())
-		default:
-			e.scratch = e.time.times.append(e.scratch[:0], t, e.time.format)
-			dst = msgp.AppendStringFromBytes(dst, e.scratch)
-		}
+		dst = e.time.appendMsgpack(dst, e.record.Time)
 	}
 	for i := range fields {
 		dst = append(e.appendKey(dst, &fields[i]), fields[i].Value...)

@@ -47,9 +47,9 @@ type shapeNotes struct {
 	severities []knownSeveritySource
 	lines      []shape.Location // These are the scalars that the filter may take for the line.
 
-	// Only the JSON encoders use these.
 	specials []knownSpecial
-	prepared []*preparedJSON
+	prepared []*preparedJSON // The JSON encoders use these,
+	values   []preparedValue // and those with a schema use these.
 }
 
 func (r *record) init(cfg *Config, rules filter.Rules) {

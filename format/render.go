@@ -66,6 +66,16 @@ func (r *renderer) render(dst []byte, t *expr.Template, accept accepts) ([]byte,
 	return dst, result
 }
 
+// renderOr appends the template's text, or fallback if the record leaves that incomplete.
+func (r *renderer) renderOr(dst []byte, t *expr.Template, fallback string) []byte {
+	out, rendered := r.render(dst, t, acceptScalars)
+	if rendered.incomplete {
+		r.record.countFallback(ValueUnresolved)
+		return append(out[:len(dst)], fallback...)
+	}
+	return out
+}
+
 func (r *renderer) appendSource(dst []byte, s *expr.Source, accept accepts) []byte {
 	switch s.Kind {
 	case expr.FromField:

@@ -51,8 +51,10 @@ func newSpecialFields(w *worker) specialFields {
 }
 
 // classify says which special field has this name, leaving the line aside.
-func (s *specialFields) classify(name []byte) special {
-	if s.timeKey != "" && string(name) == s.timeKey {
+func (s *specialFields) classify(name []byte) special { return classify(name, s.timeKey) }
+
+func classify(name []byte, timeKey string) special {
+	if timeKey != "" && string(name) == timeKey {
 		return timestampField
 	}
 	switch string(name) {
@@ -122,6 +124,20 @@ func (s *specialFields) each(visit func(special, *chunk.Field)) {
 		if string(fields[i].Name) == s.lineKey {
 			visit(lineField, &fields[i])
 		}
+	}
+}
+
+// messageSource says what is written as message, if the record has none.
+func (s *specialFields) messageSource(cfg *Config) messageSource {
+	switch {
+	case s.present.has(messageField):
+		return noMessage
+	case s.present.has(lineField) && msgpack.IsText(msgpack.KindOf(s.values[lineField])):
+		return lineAsMessage
+	case cfg.IncludeOriginal:
+		return recordAsMessage
+	default:
+		return noMessage
 	}
 }
 

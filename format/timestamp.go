@@ -5,6 +5,8 @@ import (
 	"math"
 	"strconv"
 
+	"github.com/tinylib/msgp/msgp"
+
 	"kafka_go/format/byteview"
 	"kafka_go/format/jsonenc"
 	"kafka_go/format/msgpack"
@@ -67,10 +69,11 @@ func (w *timeWriter) append(dst []byte, t msgpack.Time, format TimeFormat) []byt
 
 // timeField writes the field that a format adds for the record's time.
 type timeField struct {
-	key    string // It is empty if there is no such field.
-	format TimeFormat
-	prefix byteview.Snippet // This is `"<key>":`.
-	times  timeWriter
+	key     string // It is empty if there is no such field.
+	format  TimeFormat
+	prefix  byteview.Snippet // This is `"<key>":`.
+	times   timeWriter
+	scratch []byte
 }
 
 func newTimeField(cfg *Config) timeField {
@@ -82,4 +85,17 @@ func newTimeField(cfg *Config) timeField {
 // appendMember appends `"<key>":<time>,`.
 func (f *timeField) appendMember(dst []byte, t msgpack.Time) []byte {
 	return append(f.times.appendJSON(f.prefix.AppendTo(dst), t, f.format), ',')
+}
+
+// appendMsgpack appends the time alone, as msgpack.
+func (f *timeField) appendMsgpack(dst []byte, t msgpack.Time) []byte {
+	switch f.format {
+	case Double:
+		return msgp.AppendFloat64(dst, t.Float())
+	case EpochMillis:
+		return msgp.AppendInt64(dst, t.Millis())
+	default:
+		f.scratch = f.times.append(f.scratch[:0], t, f.format)
+		return msgp.AppendStringFromBytes(dst, f.scratch)
+	}
 }

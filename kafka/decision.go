@@ -40,6 +40,10 @@ func (c *Config) Decide(m *message.Message) Decision {
 				"the deeper part is given as base64 msgpack, or left out if a field filter had to search it",
 		}
 	case unencodable(m):
+		if reason, explained := m.Headers.Last(message.HeaderDeadLetterReason); explained {
+			detail, _ := m.Headers.Last(message.HeaderDeadLetterDetail)
+			return Decision{Action: DeadLetterUnencodable, Reason: stats.Reason(reason), Detail: string(detail)}
+		}
 		return Decision{
 			Action: DeadLetterUnencodable, Reason: stats.Oversize,
 			Detail: "its message would be far larger than the record; it is given as plain JSON",
@@ -68,6 +72,13 @@ func (c *Config) decideOversize(m *message.Message, limits ...int) Decision {
 		return Decision{
 			Action: DeadLetterOversize, Reason: stats.Oversize,
 			Detail: fmt.Sprintf("its OTLP request of %d bytes is too large, and cannot be cut between records", m.Size()),
+		}
+	}
+	// Only dead_letter_topic, which has no schema, may get a part of such a value.
+	if m.Flags&(message.Schema|message.LogRecord|message.DeadLetter) == message.Schema {
+		return Decision{
+			Action: DeadLetterOversize, Reason: stats.Oversize,
+			Detail: fmt.Sprintf("its %d bytes are too many, and a value with a schema cannot be cut", m.Size()),
 		}
 	}
 	for _, limit := range limits {

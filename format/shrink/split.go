@@ -21,7 +21,13 @@ const (
 // Split cuts m into pieces whose Size is at most limit. Joined, their data is m's value.
 // It returns nil if the key and headers leave no room, or so little that repeating them would multiply m's size.
 func Split(m *message.Message, limit int) []message.Message {
-	id, widest := rand.Text(), strconv.Itoa(len(m.Value))
+	data, cut := m.Value, func(data []byte, room int) (piece, rest []byte) {
+		return cutPiece(data, room, m.Flags&message.JSON != 0)
+	}
+	if m.Flags&message.LogRecord != 0 {
+		data, cut = splitLogRecord(m.Value)
+	}
+	id, widest := rand.Text(), strconv.Itoa(len(data))
 	label := func(index, count string) message.Headers {
 		return m.Headers.With(message.HeaderSplitID, id).
 			With(message.HeaderSplitIndex, index).
@@ -33,9 +39,9 @@ func Split(m *message.Message, limit int) []message.Message {
 		return nil
 	}
 	var pieces []message.Message
-	for rest := m.Value; len(rest) > 0; {
+	for rest := data; len(rest) > 0; {
 		piece := *m
-		piece.Value, rest = cutPiece(rest, room, m.Flags&message.JSON != 0)
+		piece.Value, rest = cut(rest, room)
 		left -= repeated + len(piece.Value)
 		if left < 0 {
 			return nil
@@ -47,6 +53,9 @@ func Split(m *message.Message, limit int) []message.Message {
 	}
 	return pieces
 }
+
+// pieceCutter returns a value of at most room bytes that holds the start of data, and the rest of data.
+type pieceCutter = func(data []byte, room int) (piece, rest []byte)
 
 func cutPiece(value []byte, room int, asJSON bool) (piece, rest []byte) {
 	if !asJSON {

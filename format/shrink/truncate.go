@@ -22,18 +22,17 @@ func Truncate(m *message.Message, limit int) []message.Message {
 
 	texts, appendCut := []byteview.Span{{End: len(m.Value)}}, appendCutText
 	switch {
+	case m.Flags&message.LogRecord != 0:
+		if short.Value = truncateLogRecord(m, excess); short.Value == nil {
+			return nil
+		}
+		return []message.Message{short}
 	case m.Flags&message.JSON != 0:
 		texts, appendCut = jsonStrings(m.Value), appendCutJSON
 	case m.Flags&message.Msgpack != 0:
 		texts, appendCut = msgpackStrings(m.Value), appendCutMsgpack
 	}
-	saved := func(longest int) (total int) {
-		for _, s := range texts {
-			total += max(s.End-s.Start-longest, 0)
-		}
-		return total
-	}
-	longest := sort.Search(len(m.Value), func(n int) bool { return saved(n) < excess }) - 1
+	longest := longestToKeep(texts, excess, len(m.Value))
 	if longest < 1 {
 		return nil
 	}
@@ -48,6 +47,17 @@ func Truncate(m *message.Message, limit int) []message.Message {
 	}
 	short.Value = append(short.Value, m.Value[copied:]...)
 	return []message.Message{short}
+}
+
+// longestToKeep returns the length, below most, to which texts must be cut to save excess bytes.
+func longestToKeep(texts []byteview.Span, excess, most int) int {
+	saved := func(longest int) (total int) {
+		for _, s := range texts {
+			total += max(s.End-s.Start-longest, 0)
+		}
+		return total
+	}
+	return sort.Search(most, func(n int) bool { return saved(n) < excess }) - 1
 }
 
 func appendCutText(dst, text []byte, size int) []byte {

@@ -25,7 +25,8 @@ func (m *Message) AsDeadLetter(topic, reason, detail string) Message {
 	if m.Flags&DeadLetter != 0 {
 		return letter
 	}
-	letter.Headers = m.Headers.With(HeaderDeadLetterReason, reason).
+	isExplanation := func(name string) bool { return name == HeaderDeadLetterReason || name == HeaderDeadLetterDetail }
+	letter.Headers = m.Headers.Without(isExplanation).With(HeaderDeadLetterReason, reason).
 		With(HeaderDeadLetterDetail, detail).With(HeaderDeadLetterTopic, topic)
 	if m.Time != 0 {
 		letter.Headers = letter.Headers.With(HeaderDeadLetterTimestamp, strconv.FormatInt(m.Time, 10))

@@ -11,7 +11,7 @@ import (
 )
 
 // Flags describe a message to the stages after format.
-type Flags uint8
+type Flags uint16
 
 const (
 	// JSON marks a value that must stay valid JSON when it is split or truncated.
@@ -20,7 +20,8 @@ const (
 	Msgpack
 	// TooDeep marks a record nested past the limit. It goes straight to the dead letters.
 	TooDeep
-	// TooWide marks a record whose message would be far larger than the record. It goes there too.
+	// TooWide marks a record whose message would be far larger than the record, or else one whose headers say why the
+	// formatter could not write it. It goes there too.
 	TooWide
 	// DeadLetter marks a message that was already refused once.
 	DeadLetter
@@ -33,6 +34,13 @@ const (
 	OTLPSpans
 	// OTLP masks the two bits that those three share.
 	OTLP = OTLPLogs | OTLPMetrics | OTLPSpans
+)
+
+const (
+	// Schema marks a value in Avro or Protobuf. No consumer could read a part of it.
+	Schema Flags = 1 << (iota + 7)
+	// LogRecord is set too if it has our own log schema, whose records can be made into smaller ones.
+	LogRecord
 )
 
 // AnyPartition leaves the choice of partition to the writer.
@@ -82,6 +90,7 @@ const (
 	hasTime
 	hasPartition
 	hasRecords
+	isLogRecord // This one has no bytes. It stands for the flag that the flags byte has no room for.
 )
 
 // prefixSize covers the parts byte, the flags byte and the value's length.
@@ -123,6 +132,9 @@ func Finish(dst []byte, start int, m *Message) []byte {
 		parts |= hasRecords
 		dst = order.AppendUint32(dst, uint32(m.Records))
 	}
+	if m.Flags&LogRecord != 0 {
+		parts |= isLogRecord
+	}
 	dst[start], dst[start+1] = parts, byte(m.Flags)
 	return dst
 }
@@ -139,6 +151,9 @@ func (s *Set) Add(m *Message) {
 func (m *Message) Decode(data []byte) []byte {
 	parts := data[0]
 	*m = Message{Flags: Flags(data[1]), Partition: AnyPartition}
+	if parts&isLogRecord != 0 {
+		m.Flags |= LogRecord
+	}
 	m.Value, data = cutSized(data[2:])
 	if parts&hasKey != 0 {
 		m.Key, data = cutSized(data)

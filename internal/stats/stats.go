@@ -45,6 +45,7 @@ const (
 	NoSuchPartition Reason = "no_such_partition"
 	MaxAttempts     Reason = "max_attempts"
 	TooDeep         Reason = "too_deep"
+	DoesNotFit      Reason = "does_not_fit"
 )
 
 // Why a record was moved to fallback_topic after it had been accepted.
