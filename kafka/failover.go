@@ -226,8 +226,11 @@ func (f *failover) awaitAnswers(ctx context.Context) {
 	defer unhook()
 	for sleep(left, f.lookInterval()) {
 		if h, _ := w.health(left); h.outage >= f.FailoverAfter {
-			return
+			break
 		}
+	}
+	if w.loop.ctx.Err() == nil {
+		f.log.Warnf("the standby has not answered for its last batches, which may now be in both clusters")
 	}
 }
 

@@ -1,4 +1,4 @@
-// Package chaos runs the real Fluent Bit against three Apache Kafka brokers under a seeded schedule of faults.
+// Package chaos runs the real Fluent Bit against Apache Kafka under seeded schedules of faults.
 package chaos
 
 import (
@@ -53,28 +53,29 @@ func (r *run) feed() {
 	r.host.Ingested()
 }
 
-func (r *run) startHost() {
+func startHost(t *testing.T, setup rig.Setup) *rig.Host {
 	if rig.FluentBit() != "" {
-		r.host = rig.StartFluentBit(r.t, r.setup).Ready()
-		return
+		return rig.StartFluentBit(t, setup).Ready()
 	}
-	r.host = rig.StartTestHost(r.t, r.setup.Outputs...).Ready()
+	return rig.StartTestHost(t, setup.Outputs...).Ready()
+}
+
+// awaitNone waits until no file in dir matches pattern.
+func awaitNone(t *testing.T, dir, pattern string) {
+	rig.WaitFor(t, "the last of "+pattern+" to go", func() ([]string, bool) {
+		files, _ := filepath.Glob(filepath.Join(dir, pattern))
+		return files, len(files) == 0
+	})
 }
 
 // settle waits until Fluent Bit holds no chunk and every topic that exists has no backlog,
 // so that nothing sent so far can repeat.
 func (r *run) settle() {
-	awaitNone := func(pattern string) {
-		rig.WaitFor(r.t, "the last of "+pattern+" to go", func() ([]string, bool) {
-			files, _ := filepath.Glob(filepath.Join(r.setup.Dir, pattern))
-			return files, len(files) == 0
-		})
-	}
-	awaitNone("storage/*/*.flb")
+	awaitNone(r.t, r.setup.Dir, "storage/*/*.flb")
 	for _, s := range r.streams {
 		if s.name != "late" || r.lateExists {
 			r.cluster.AwaitCount(r.t, s.name, s.sent)
-			awaitNone(s.name + "/*.seg")
+			awaitNone(r.t, r.setup.Dir, s.name + "/*.seg")
 		}
 	}
 }
@@ -100,7 +101,7 @@ func (r *run) interrupt(kill bool) {
 	if kill {
 		r.host.Kill()
 		thaw()
-		r.startHost()
+		r.host = startHost(r.t, r.setup)
 	} else {
 		r.host.Reload()
 	}
@@ -200,7 +201,7 @@ func TestChaos(t *testing.T) {
 			r.cluster.CreateTopic(t, s.name, int32(r.partitions), nil)
 		}
 	}
-	r.startHost()
+	r.host = startHost(r.t, r.setup)
 
 	faults := map[string]int{}
 	for round := range rounds {
