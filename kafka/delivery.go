@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"context"
 	"sync/atomic"
 	"time"
 
@@ -28,7 +29,8 @@ type Status struct {
 // Start begins delivering. It does not connect until there is something to send, or it is on the standby.
 func Start(cfg Config, buf *buffer.Buffer, ledger *stats.Ledger, log *logs.Logger) (*Delivery, error) {
 	d := &Delivery{}
-	if cfg.Standby != nil {
+	// A sender that still has its records loses nothing by waiting, and keeps its place in one cluster.
+	if cfg.Standby != nil && !cfg.HandBackRefused {
 		d.failover = newFailover(cfg, &d.writer, buf, ledger, log)
 		return d, d.failover.start()
 	}
@@ -63,11 +65,26 @@ func (d *Delivery) LiftPace() { d.unpaced = true }
 func (d *Delivery) Close(timeout time.Duration) {
 	deadline := time.Now().Add(timeout)
 	if d.failover != nil {
-		d.failover.stop(timeout / 2)
+		d.awaitDueMove(timeout / 2)
+		d.failover.stop(time.Until(deadline) / 2)
 	}
 	w := d.writer.Load()
 	if d.unpaced {
 		w.loop.post(func() { w.pacer.rate = 0 })
 	}
 	w.Close(max(time.Until(deadline), 0))
+}
+
+// awaitDueMove keeps the watch on an outage going, if that will have lasted for failover_after within patience.
+func (d *Delivery) awaitDueMove(patience time.Duration) {
+	w, end := d.writer.Load(), time.Now().Add(patience)
+	ctx, cancel := context.WithDeadline(w.loop.ctx, end) // A move ends the writer's loop.
+	defer cancel()
+	for last := time.Duration(-1); last < 0 || sleep(ctx, shortestLook); {
+		h, answered := w.health(ctx)
+		if !answered || !h.waiting || h.outage <= last || d.failover.FailoverAfter-h.outage > time.Until(end) {
+			return
+		}
+		last = h.outage
+	}
 }

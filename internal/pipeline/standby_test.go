@@ -276,6 +276,15 @@ func TestReloadStaysOnTheStandby(t *testing.T) {
 	})
 }
 
+func TestMoveThatFallsDueDuringAStopIsMade(t *testing.T) {
+	first, standby, given := twoClusters(t, 1, 1)
+	first.Each((*rig.Proxy).Down)
+	o := start(t, first, given.With(keys{"shutdown_timeout": "1m"}))
+	o.flush(rig.Numbered(0, 100))
+	o.close()
+	equal(t, standby.Audit(t, "logs", 100), rig.Audit{})
+}
+
 func TestCheckOnStartNeedsOnlyOneClusterUp(t *testing.T) {
 	first, standby, given := twoClusters(t, 1, 1)
 	standby.CreateTopic(t, "other", 1, nil)
