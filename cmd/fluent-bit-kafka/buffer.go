@@ -111,7 +111,7 @@ func (cmd *drainCommand) drain(
 	if err != nil {
 		return err
 	}
-	cmd.watch(c, backlog)
+	cmd.watch(c, backlog, writer, s.Kafka.Standby)
 	writer.Close(min(s.ShutdownTimeout, cmd.Patience))
 
 	counts := ledger.Snapshot()
@@ -130,14 +130,19 @@ func (cmd *drainCommand) drain(
 }
 
 // watch shows progress each second until the backlog is gone, stuck or the command is interrupted.
-func (cmd *drainCommand) watch(c *console, backlog *buffer.Buffer) {
+// To wait for max_bytes_per_second or failover_after is not to be stuck.
+func (cmd *drainCommand) watch(c *console, backlog *buffer.Buffer, writer *kafka.Delivery, standby *kafka.Standby) {
+	patience := cmd.Patience
+	if standby != nil {
+		patience += standby.FailoverAfter
+	}
 	ctx, stop := c.interruptible()
 	defer stop()
 	total, _ := backlog.Pending()
 	last, movedAt, shownAt := total, time.Now(), time.Now()
-	for ; last > 0 && ctx.Err() == nil && time.Since(movedAt) < cmd.Patience; time.Sleep(20 * time.Millisecond) {
+	for ; last > 0 && ctx.Err() == nil && time.Since(movedAt) < patience; time.Sleep(20 * time.Millisecond) {
 		left, size := backlog.Pending()
-		if left != last {
+		if left != last || writer.Status().SincePaced == 0 {
 			last, movedAt = left, time.Now()
 		}
 		if time.Since(shownAt) >= time.Second {
