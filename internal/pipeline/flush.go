@@ -25,7 +25,7 @@ type Flush struct {
 	chunk    Chunk
 	deadline time.Time
 	ticket   ticket
-	// turnedAway is set if some records found no room.
+	// turnedAway is set if some records found no room, or have no schema yet.
 	turnedAway bool
 	id         *chunkID
 	// outcome is nil until Kafka has answered, or time is up.

@@ -40,6 +40,7 @@ func (p *Pipeline) BeginGroup(chunks []Chunk) []Flush {
 			entering = append(entering, e)
 		}
 	}
+	entering = p.awaitSchemas(entering)
 	if p.settings.WaitForDelivery || len(entering) == 1 {
 		// A receipt follows whole blocks, so each of these chunks needs its own.
 		for i := range entering {
@@ -58,6 +59,9 @@ func (p *Pipeline) BeginGroup(chunks []Chunk) []Flush {
 type entry struct {
 	flush  *Flush
 	result format.Result
+	// If the set of fallback_topic has taken in diverted sets, these are they, and the digests of all that it holds.
+	diversions []diversion
+	inFallback []setDigest
 }
 
 // prepare formats the chunk, and reports whether it has anything to put in the buffer.
@@ -82,13 +86,24 @@ func (f *Flush) prepare(blocked bool) (e entry, ok bool) {
 		p.explainer.explainFullBuffer(p.buffer)
 		return e, false
 	}
-	e = entry{f, p.formatter.Format(f.chunk.Tag, f.chunk.Data)}
+	return f.formatRest()
+}
+
+// formatRest formats the chunk, and keeps what an earlier try has not queued.
+func (f *Flush) formatRest() (e entry, ok bool) {
+	p := f.pipeline
+	defer p.log.Recover(func() { f.turnedAway = true })
+	result, diversions := p.format(f.chunk)
+	e = entry{flush: f, result: result}
 	if e.result.Retry != nil {
 		f.turnedAway = true
 		p.log.Warnf("tag %.200q: %v, so Fluent Bit is asked to retry", f.chunk.Tag, e.result.Retry)
 		return e, false
 	}
-	e.result.Sets = f.ticket.stillToEnter(e.result.Sets)
+	f.ticket.keepStillToEnter(&e.result)
+	if len(diversions) > 0 {
+		e.divert(diversions, p.settings.Format.FallbackTopic)
+	}
 	return e, true
 }
 
@@ -142,20 +157,34 @@ func joinByTopic(entries []entry) []message.Set {
 	return joined
 }
 
-// noteEntry records in the chunk's ticket that all its sets have entered the buffer but those left out.
+// noteEntry records in the chunk's ticket that all its topics have entered the buffer, but those whose sets are left
+// out and those that wait for a schema.
 func (p *Pipeline) noteEntry(e *entry, leftOut []message.Set, why error) {
 	f := e.flush
-	f.turnedAway = len(leftOut) > 0
-	if f.turnedAway && errors.Is(why, buffer.ErrFull) {
+	f.turnedAway = len(leftOut) > 0 || len(e.result.Waiting) > 0
+	if len(leftOut) > 0 && errors.Is(why, buffer.ErrFull) {
 		p.explainer.explainFullBuffer(p.buffer)
 	}
+	p.noteSchemas(e, leftOut)
 	if f.turnedAway && len(leftOut) == len(e.result.Sets) {
 		return
 	}
-	if !f.ticket.entered {
+	if f.ticket.entered {
+		p.explainer.explainMisfits(f.chunk.Tag, e.result.Misfits) // A topic that was waiting has shown none before.
+	} else {
 		p.explainer.noteFormatting(f.chunk.Tag, &e.result)
 	}
-	f.ticket.entered, f.ticket.damaged, f.ticket.leftOut = true, e.result.Damage != nil, digestsOf(leftOut)
+	f.ticket.entered, f.ticket.damaged, f.ticket.leftOut = true, e.result.Damage != nil, nil
+	for i := range leftOut {
+		if e.inFallback != nil && leftOut[i].Topic == p.settings.Format.FallbackTopic {
+			f.ticket.leftOut = append(f.ticket.leftOut, e.inFallback...)
+		} else {
+			f.ticket.leftOut = append(f.ticket.leftOut, digestOf(&leftOut[i]))
+		}
+	}
+	for _, waiting := range e.result.Waiting {
+		f.ticket.leftOut = append(f.ticket.leftOut, digestOfWaiting(waiting))
+	}
 }
 
 // So many queued bytes, or waiting flushes, keep the writer busy. More would only cost memory, since each flush has a

@@ -8,6 +8,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"kafka_go/buffer"
+	"kafka_go/format"
 	"kafka_go/internal/message"
 )
 
@@ -27,7 +28,7 @@ func identify(tag string, chunk []byte) chunkID {
 type ticket struct {
 	// entered is set once some of the chunk's records are in the buffer.
 	entered bool
-	// leftOut identifies the sets whose topics had no room.
+	// leftOut identifies the sets whose topics had no room, or no schema.
 	leftOut []setDigest
 	// receipt follows the records that entered. It is nil if flushes do not wait for Kafka.
 	receipt *buffer.Receipt
@@ -36,38 +37,46 @@ type ticket struct {
 	serial  uint64
 }
 
-// setDigest identifies a set by its topic and messages.
+// setDigest identifies a set by its topic and its records, so that a new schema does not make it another.
 type setDigest xxh3.Uint128
 
-func digestOf(set *message.Set) setDigest { return setDigest(identify(set.Topic, set.Data)) }
-
-func digestsOf(sets []message.Set) (digests []setDigest) {
-	for i := range sets {
-		digests = append(digests, digestOf(&sets[i]))
+func digestOf(set *message.Set) setDigest {
+	if set.Members == 0 { // Only its bytes can tell what it holds.
+		return setDigest(identify(set.Topic, set.Data))
 	}
-	return digests
+	return setDigest(xxh3.HashString128Seed(set.Topic, set.Members))
+}
+
+func digestOfWaiting(waiting format.Waiting) setDigest {
+	return digestOf(&message.Set{Topic: waiting.Topic, Members: waiting.Members})
 }
 
 func (t *ticket) wholeChunkEntered() bool { return t.entered && len(t.leftOut) == 0 }
 
-// stillToEnter returns those of the chunk's sets that were left out before, and recycles the others.
-// If the chunk no longer gives the same sets, as after a reload, it returns them all: a repeat is better than a loss.
-func (t *ticket) stillToEnter(sets []message.Set) []message.Set {
+// keepStillToEnter reduces a formatted chunk to the topics that were left out before, and recycles the other sets.
+// If the records are no longer routed as they were, as after a reload, it keeps all: a repeat is better than a loss.
+func (t *ticket) keepStillToEnter(result *format.Result) {
 	if !t.entered {
-		return sets
+		return
 	}
-	found := 0
+	sets, found := result.Sets, 0
 	for i := range sets {
 		if slices.Contains(t.leftOut, digestOf(&sets[i])) {
 			sets[found], sets[i] = sets[i], sets[found]
 			found++
 		}
 	}
-	if found < len(t.leftOut) {
-		return sets
+	waiting := slices.DeleteFunc(slices.Clone(result.Waiting), func(waiting format.Waiting) bool {
+		return !slices.Contains(t.leftOut, digestOfWaiting(waiting))
+	})
+	if found+len(waiting) < len(t.leftOut) {
+		return
 	}
 	message.Recycle(sets[found:])
-	return sets[:found]
+	result.Sets, result.Waiting = sets[:found], waiting
+	result.Unplaced = slices.DeleteFunc(result.Unplaced, func(unplaced format.Unplaced) bool {
+		return !slices.ContainsFunc(result.Sets, func(set message.Set) bool { return set.Topic == unplaced.Topic })
+	})
 }
 
 // tickets holds the tickets of the chunks that Fluent Bit was asked to retry. The zero value is ready to use.

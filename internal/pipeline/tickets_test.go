@@ -1,10 +1,12 @@
 package pipeline
 
 import (
+	"strings"
 	"testing"
 	"time"
 
 	"kafka_go/buffer"
+	"kafka_go/format"
 	"kafka_go/internal/logs"
 	"kafka_go/internal/message"
 	"kafka_go/internal/stats"
@@ -50,13 +52,41 @@ func TestOnlyOldFinishedTicketsAreForgotten(t *testing.T) {
 	}
 }
 
-func TestRetryThatFormatsDifferentlyQueuesEverything(t *testing.T) {
-	partial := ticket{entered: true, leftOut: digestsOf([]message.Set{setOf("b", "2")})}
-	got := partial.stillToEnter([]message.Set{setOf("a", "1"), setOf("b", "2")})
-	if len(got) != 1 || got[0].Topic != "b" {
-		t.Errorf("the same sets gave %v, want only topic b", got)
+func TestRetryQueuesOnlyWhatWasLeftOut(t *testing.T) {
+	holding := func(topic, value string, members uint64) message.Set {
+		set := setOf(topic, value)
+		set.Members = members
+		return set
 	}
-	if got := partial.stillToEnter([]message.Set{setOf("a", "12"), setOf("b", "")}); len(got) != 2 {
-		t.Errorf("other sets gave %v, want both", got)
+	type sets = []message.Set
+	for _, c := range []struct {
+		name    string
+		leftOut message.Set
+		again   format.Result
+		want    string
+	}{
+		{"the same bytes", setOf("b", "2"), format.Result{Sets: sets{setOf("a", "1"), setOf("b", "2")}}, "b"},
+		{"other bytes", setOf("b", "2"), format.Result{Sets: sets{setOf("a", "12"), setOf("b", "")}}, "a b"},
+		{"the same records in other bytes", holding("b", "2", 7),
+			format.Result{Sets: sets{holding("a", "x", 5), holding("b", "y", 7)}}, "b"},
+		{"other records in the same bytes", holding("b", "2", 7),
+			format.Result{Sets: sets{holding("a", "1", 7), holding("b", "2", 5)}}, "a b"},
+		{"it still has no schema", holding("b", "", 7),
+			format.Result{Sets: sets{holding("a", "1", 5)}, Waiting: []format.Waiting{{Topic: "b", Members: 7}}}, "(b)"},
+		{"a topic that has entered has lost its schema", holding("b", "", 7),
+			format.Result{Sets: sets{holding("b", "2", 7)}, Waiting: []format.Waiting{{Topic: "a", Members: 5}}}, "b"},
+	} {
+		partial := ticket{entered: true, leftOut: []setDigest{digestOf(&c.leftOut)}}
+		partial.keepStillToEnter(&c.again)
+		var kept []string
+		for _, set := range c.again.Sets {
+			kept = append(kept, set.Topic)
+		}
+		for _, waiting := range c.again.Waiting {
+			kept = append(kept, "("+waiting.Topic+")")
+		}
+		if got := strings.Join(kept, " "); got != c.want {
+			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
+		}
 	}
 }

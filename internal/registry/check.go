@@ -120,6 +120,10 @@ func (c *checker) checkSubject(subject string) {
 
 // checkCompatibility is for a schema that the plugin would register.
 func (c *checker) checkCompatibility(subject string, s *schema.Schema) {
+	if _, err := c.client.byVersion(c.ctx, subject, Latest); isMissing(err) {
+		c.pass("subject", subject, "it does not exist yet, and will be registered with "+s.Name)
+		return
+	}
 	request, err := c.requestFor(c.ctx, s, false)
 	if isMissing(err) {
 		const detail = "the schema will be registered. Its compatibility cannot be tested until its imports are"
@@ -131,8 +135,6 @@ func (c *checker) checkCompatibility(subject string, s *schema.Schema) {
 		result, err = c.client.compatibility(c.ctx, subject, request)
 	}
 	switch {
-	case isMissing(err):
-		c.pass("subject", subject, "it does not exist yet, and will be registered with "+s.Name)
 	case err != nil:
 		c.report(check.Failed, "subject", subject, err)
 	case result.Is:

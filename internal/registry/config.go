@@ -77,6 +77,12 @@ func (c *Config) describe(subject string) string {
 	return "subject " + subject
 }
 
+// MayRegister reports whether a subject that lacks the wanted schema is given the one that Offline has.
+func (c *Config) MayRegister() bool {
+	registrable, _ := c.toRegister()
+	return registrable != nil
+}
+
 // toRegister returns the schema to give a subject that lacks the wanted one, or else what the user can do about that.
 func (c *Config) toRegister() (registrable *schema.Schema, advice string) {
 	own := c.Language.LogRecord()

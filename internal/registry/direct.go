@@ -58,12 +58,12 @@ func (d *Direct) ask(subject string) (answer, error) {
 	}
 	found, err := d.lookup.find(d.ctx, subject)
 	if isMissing(err) {
-		if registrable, _ := d.lookup.cfg.toRegister(); registrable != nil && !d.write {
-			return answer{schema: registrable}, nil
+		if d.lookup.cfg.MayRegister() && !d.write {
+			return answer{schema: d.lookup.cfg.Offline().Schema}, nil
 		}
 		found, err = d.lookup.supply(d.ctx, subject, err)
 	}
-	if isOutage(err) {
+	if IsOutage(err) {
 		d.outage = asProblem(err)
 	}
 	return found, err

@@ -49,7 +49,8 @@ func asProblem(err error) *Problem {
 
 func isMissing(err error) bool { return err != nil && asProblem(err).Cause == Missing }
 
-func isOutage(err error) bool { return err != nil && asProblem(err).Cause == Unavailable }
+// IsOutage reports whether err is a problem with the whole registry.
+func IsOutage(err error) bool { return err != nil && asProblem(err).Cause == Unavailable }
 
 // errNonsense is for an answer that is JSON, but lacks what was asked for.
 var errNonsense = errors.New("nonsense")

@@ -60,9 +60,7 @@ func (s *subject) follow(patience time.Duration) {
 		}
 		s.noteProblem(problem)
 		s.settle()
-		if err := s.owner.cache.save(); err != nil {
-			s.owner.log.Warnf("schemas cannot be kept in buffer_dir (%v), so a restart will need the registry", err)
-		}
+		s.owner.saveCache()
 		pause := cfg.Refresh
 		switch {
 		case problem == nil:

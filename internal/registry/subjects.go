@@ -64,6 +64,13 @@ func (s *Subjects) Close() {
 	s.cancel() // With the lock held, no goroutine is being added.
 	s.mu.Unlock()
 	s.running.Wait()
+	s.saveCache()
+}
+
+func (s *Subjects) saveCache() {
+	if err := s.cache.save(); err != nil {
+		s.log.Warnf("schemas cannot be kept in buffer_dir (%v), so a restart will need the registry", err)
+	}
 }
 
 // Inherit takes over the schemas of the output from before a reload, in case the registry is down.
