@@ -64,6 +64,7 @@ func (s TopicSchema) SchemaFor(string) (TopicSchema, bool) { return s, true }
 type Waiting struct {
 	Topic   string
 	Records int
+	Members uint64 // This is what its set would have.
 }
 
 // Unplaced is the fields of a chunk's records for which a topic's schema has no place.

@@ -137,7 +137,7 @@ func (t *schemaTopic) noteUnplaced(name []byte) {
 func (t *schemaTopics) report(result *Result) {
 	for _, topic := range t.all {
 		if topic.waiting > 0 {
-			result.Waiting = append(result.Waiting, Waiting{topic.name, topic.waiting})
+			result.Waiting = append(result.Waiting, Waiting{Topic: topic.name, Records: topic.waiting})
 		}
 		if topic.unplaced > 0 {
 			result.Unplaced = append(result.Unplaced, Unplaced{topic.name, topic.unplaced, topic.names})

@@ -63,6 +63,7 @@ func (w *worker) format(tag string, events []byte) Result {
 		w.output.discard()
 		return Result{Retry: err}
 	}
+	emptyMembers := w.output.emptyMembers()
 	result := Result{
 		Sets: w.output.take(len(events)), Fallbacks: w.record.fallbacks, Misfits: w.misfits, Redactions: redactions,
 	}
@@ -74,6 +75,9 @@ func (w *worker) format(tag string, events []byte) Result {
 	if reporter, ok := w.encoder.(chunkReporter); ok {
 		reporter.report(&result)
 	}
+	for i, waiting := range result.Waiting {
+		result.Waiting[i].Members = emptyMembers[waiting.Topic]
+	}
 	return result
 }
 
@@ -84,8 +88,9 @@ func (w *worker) encodeChunk() error {
 	if starter, ok := w.encoder.(chunkStarter); ok {
 		starter.startChunk()
 	}
-	for w.record.next() {
+	for number := uint64(0); w.record.next(); number++ {
 		w.router.route()
+		w.output.noteMember(w.router.topics.targets, number)
 		err := w.addRecord()
 		if err != nil {
 			return err

@@ -86,7 +86,7 @@ func (o *output) logAbilities() {
 
 // secureRetries keeps Fluent Bit from discarding a chunk that was told to retry.
 func (o *output) secureRetries(s *settings.Settings) {
-	if s.Buffer.Drop {
+	if s.Buffer.Drop && !s.Schemas.NeedsRegistry() { // Under any policy, a chunk waits for its schema.
 		return
 	}
 	if s.HonorRetryLimit {

@@ -45,6 +45,7 @@ type previewer struct {
 	console   *console
 	settings  *settings.Settings
 	formatter *format.Formatter
+	schemas   *previewSchemas
 	out       *bufio.Writer
 	noted     map[string]bool
 
@@ -69,8 +70,9 @@ func (cmd *previewCommand) Run(c *console) error {
 	if !s.Enabled {
 		return errors.New("enabled is off, so every record is discarded; add -p enabled=on to preview")
 	}
+	schemas := newPreviewSchemas(c, s)
 	p := &previewer{
-		previewCommand: cmd, console: c, settings: s, formatter: format.New(s.Format),
+		previewCommand: cmd, console: c, settings: s, formatter: format.New(s.Format), schemas: schemas,
 		out: bufio.NewWriterSize(c.out, 256<<10), noted: map[string]bool{},
 	}
 	number := 0
@@ -115,7 +117,7 @@ func (p *previewer) showPending() error {
 	p.pending, p.chunk = records[:0], chunk[:0]
 	if len(records) > 1 && !p.oneByOne {
 		result := p.formatter.Format(p.Tag, chunk)
-		p.oneByOne = len(result.Sets) != 1 || result.Sets[0].Count != len(records)
+		p.oneByOne = len(result.Sets) != 1 || result.Sets[0].Count != len(records) || len(result.Waiting) > 0
 		// A new note must name its line, which only a call for each line can tell.
 		if !p.oneByOne && len(p.newNotes(&result)) == 0 {
 			return errors.Join(p.showSet(result.Sets[0], records), p.out.Flush())
@@ -131,8 +133,8 @@ func (p *previewer) showPending() error {
 
 func (p *previewer) showOne(event []byte, record []pendingRecord) error {
 	result := p.formatter.Format(p.Tag, event)
-	if result.Retry != nil {
-		return fmt.Errorf("line %d cannot be formatted now: %w", record[0].line, result.Retry)
+	if err := cmp.Or(result.Retry, p.schemas.lack(&result)); err != nil {
+		return fmt.Errorf("line %d cannot be formatted now: %w", record[0].line, err)
 	}
 	for _, note := range p.newNotes(&result) {
 		p.note(record[0].line, note)
@@ -151,7 +153,11 @@ func (p *previewer) showSet(set message.Set, records []pendingRecord) error {
 	for i, rest := 0, set.Data; len(rest) > 0; i++ {
 		rest = p.message[0].Decode(rest)
 		for _, sent := range p.asSent(records[min(i, len(records)-1)].line) {
-			if err := printMessage(p.out, sent.Readable(set.Topic), p.JSON); err != nil {
+			shown, err := p.schemas.readable(&sent, set.Topic)
+			if err == nil {
+				err = printMessage(p.out, shown, p.JSON)
+			}
+			if err != nil {
 				return err
 			}
 		}
@@ -171,6 +177,7 @@ func (p *previewer) newNotes(result *format.Result) (notes []string) {
 			notes = append(notes, "it is redacted by the rule "+redact.Rule(rule).String())
 		}
 	}
+	notes = append(notes, unplacedNotes(result, len(p.noted))...)
 	return slices.DeleteFunc(notes, func(note string) bool { return p.noted[note] })
 }
 
@@ -197,8 +204,7 @@ func (p *previewer) asSent(number int) []message.Message {
 	case kafka.DeadLetterOversize:
 		p.note(number, "it cannot be cut to max_message_bytes, so it would be a dead letter")
 	case kafka.DeadLetterUnencodable:
-		p.note(number,
-			"it nests too deeply, or its message would be far larger than the record, so it would be a dead letter")
+		p.note(number, "it would be a dead letter: "+decision.Detail)
 	}
 	return decision.Pieces
 }

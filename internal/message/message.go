@@ -72,6 +72,8 @@ type Set struct {
 	Data  []byte
 
 	HasRequests bool // Some message is an export request.
+	// Members is a digest of which of its chunk's records it holds, however they are written. It is 0 if not known.
+	Members uint64
 }
 
 // Recycle gives the sets' data back to the pool.

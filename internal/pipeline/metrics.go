@@ -46,6 +46,8 @@ var counters = [stats.Counters]Metric{
 		"Failures that held records up."),
 	stats.Redactions: counter("redactions_total", []string{"rule"},
 		"Secrets replaced."),
+	stats.Unplaced: counter("unplaced_fields_total", byTopic,
+		"Fields left out because the schema has no place for them."),
 }
 
 var (

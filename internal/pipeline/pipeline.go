@@ -13,6 +13,7 @@ import (
 	"kafka_go/buffer"
 	"kafka_go/format"
 	"kafka_go/internal/logs"
+	"kafka_go/internal/registry"
 	"kafka_go/internal/settings"
 	"kafka_go/internal/stats"
 	"kafka_go/kafka"
@@ -25,11 +26,13 @@ type Pipeline struct {
 	log       *logs.Logger
 	ledger    *stats.Ledger
 	formatter *format.Formatter
+	subjects  *registry.Subjects // It is nil unless schemas come from a registry.
 	buffer    *buffer.Buffer
 	writer    *kafka.Delivery
 	explainer explainer
 	tickets   tickets
 	stalls    stallHistory
+	unplaced  unplacedNames
 	// stopBy is when shutdown_timeout ends. It is nil until the shutdown begins.
 	stopBy atomic.Pointer[time.Time]
 
@@ -42,8 +45,9 @@ func Start(s *settings.Settings, log *logs.Logger) (*Pipeline, error) {
 	log.Each(logs.Warn, s.Warnings...)
 	p := &Pipeline{
 		settings: s, log: log, stopCheck: func() {},
-		ledger: stats.NewLedger(s.Format.MaxTopics + len(s.KnownTopics())), formatter: format.New(s.Format),
+		ledger: stats.NewLedger(s.Format.MaxTopics + len(s.KnownTopics())),
 	}
+	p.formatter, p.subjects = newFormatter(s, log)
 	p.explainer = explainer{s, log, p.ledger, p.isPaced}
 	if !s.Enabled {
 		log.Warnf("enabled is off: every record is discarded")
@@ -61,6 +65,9 @@ func Start(s *settings.Settings, log *logs.Logger) (*Pipeline, error) {
 	}
 	if p.writer, err = kafka.Start(s.SendingConfig(p.formatter), p.buffer, p.ledger, log); err != nil {
 		return nil, errors.Join(err, p.buffer.Close())
+	}
+	if p.subjects != nil {
+		p.subjects.Start()
 	}
 	if s.CheckOnStart == settings.CheckWarn {
 		var ctx context.Context
@@ -81,6 +88,7 @@ func (p *Pipeline) Status() Status {
 		if p.isPaced() {
 			forgiveSlowness(status.Buffer)
 		}
+		p.addHeldUp(status.Buffer)
 		status.Stalls = p.stalls.update(status.Buffer, p.ledger)
 	}
 	return status
@@ -96,6 +104,11 @@ func (p *Pipeline) isPaced() bool {
 // runCheck logs what the check finds, failures at level, and reports whether records can be delivered.
 // An outage of one cluster does not prevent that if there are two.
 func (p *Pipeline) runCheck(ctx context.Context, level logs.Level) (passed bool) {
+	brokersPassed := p.checkBrokers(ctx, level)
+	return p.checkRegistry(ctx, level) && brokersPassed
+}
+
+func (p *Pipeline) checkBrokers(ctx context.Context, level logs.Level) (passed bool) {
 	cfg, topics := p.settings.Kafka, p.settings.KnownTopics()
 	first, standby := check.Run(ctx, cfg, topics), check.RunStandby(ctx, cfg, topics)
 	if ctx.Err() != nil {

@@ -28,6 +28,9 @@ func HandOver(suspended, started []*Pipeline) {
 
 func inherit(next, old *Pipeline) {
 	next.writer.Succeed(old.writer)
+	if next.subjects != nil && old.subjects != nil {
+		next.subjects.Inherit(old.subjects)
+	}
 	if left := old.Status(); left.Buffer.Records > 0 && !old.buffer.Durable() {
 		if err := next.buffer.Inherit(old.buffer); err != nil {
 			next.log.Errorf("cannot take over the queue from before the reload: %v", err)

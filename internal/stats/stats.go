@@ -27,6 +27,7 @@ const (
 	Diverted
 	Errors
 	Redactions
+	Unplaced
 	Counters // how many there are
 )
 
