@@ -4,6 +4,7 @@ import (
 	"crypto"
 	"crypto/cipher"
 	"crypto/des"
+	"crypto/hmac"
 	_ "crypto/md5" // This makes crypto.MD5 usable.
 	"crypto/x509/pkix"
 	"encoding/binary"
@@ -69,6 +70,14 @@ func tripleDES(keys int) func(pbeParameters, string) (cipher.Block, []byte, erro
 		block, err := des.NewTripleDESCipher(repeatTo(key, 3*desKeySize))
 		return block, pkcs12Bytes(p, password, forIV, des.BlockSize), err
 	}
+}
+
+// StoreMAC signs the content of a PKCS#12 store, with SHA-1 and a key that is derived as for 3DES.
+func StoreMAC(content []byte, password string, salt []byte, iterations int) []byte {
+	const forMAC = 3
+	mac := hmac.New(crypto.SHA1.New, pkcs12Bytes(pbeParameters{salt, iterations}, password, forMAC, crypto.SHA1.Size()))
+	mac.Write(content)
+	return mac.Sum(nil)
 }
 
 // pkcs12Bytes derives size bytes for one purpose, as RFC 7292 does in appendix B.2.

@@ -21,8 +21,8 @@ var (
 	ErrUnsupported = errors.New("the key's encryption is not supported")
 )
 
-// maxIterations bounds the time to open a key, which is done for every connection.
-const maxIterations = 5_000_000
+// MaxIterations bounds the time to open a key, which is done for every connection.
+const MaxIterations = 5_000_000
 
 // Decrypt turns an EncryptedPrivateKeyInfo into a PrivateKeyInfo. Both are DER.
 func Decrypt(der []byte, password string) ([]byte, error) {
@@ -78,8 +78,8 @@ func checkIterations(count int) error {
 	switch {
 	case count < 1:
 		return ErrDamaged
-	case count > maxIterations:
-		return fmt.Errorf("%w (%d iterations, where the limit is %d)", ErrUnsupported, count, maxIterations)
+	case count > MaxIterations:
+		return fmt.Errorf("%w (%d iterations, where the limit is %d)", ErrUnsupported, count, MaxIterations)
 	}
 	return nil
 }

@@ -84,7 +84,7 @@ func parseTokenURL(text string) (string, error) {
 	}
 	ip, _ := netip.ParseAddr(u.Hostname())
 	if u.Scheme != "https" && (u.Scheme != "http" || !ip.IsLoopback() && u.Hostname() != "localhost") {
-		return "", errors.New("want https, since the client secret is sent to it")
+		return "", errors.New("want https, since credentials are sent to it")
 	}
 	return text, nil
 }
@@ -182,16 +182,17 @@ func (c connectionResolver) resolveSecurity(tlsScheme, tcpScheme bool) {
 
 func (c connectionResolver) resolveTLS() {
 	c.Kafka.TLS = &c.tls
-	if (c.tls.Cert == "") != (c.tls.Key == "") {
-		c.reject(c.firstGiven("tls_client_cert", "tls_client_key"),
-			"set both tls_client_cert and tls_client_key, or neither")
+	if pem := c.firstGiven("tls_client_cert", "tls_client_key"); pem != "" && c.given("tls_keystore") {
+		c.reject(pem, "set either this or "+c.name("tls_keystore"))
+	} else if (c.tls.Cert == "") != (c.tls.Key == "") {
+		c.reject(pem, "set both tls_client_cert and tls_client_key, or neither")
 	}
-	if c.oneForm("tls_client_key_password") && c.tls.Key == "" {
-		c.reject(c.firstGiven("tls_client_key_password", "tls_client_key_password_file"),
-			"there is no tls_client_key for it to open")
-	}
-	if c.tls.Verify == auth.VerifyCertificate && c.tls.CA == "" {
-		c.reject("tls_verify", "with no host name check, any public certificate would pass; set tls_ca_cert")
+	c.passwordFor("tls_client_key", "tls_keystore")
+	c.passwordFor("tls_keystore")
+	c.passwordFor("tls_truststore")
+	if c.tls.Verify == auth.VerifyCertificate && !c.tls.HasAuthorities() {
+		c.reject("tls_verify",
+			"with no host name check, any public certificate would pass; set tls_ca_cert or tls_truststore")
 	}
 	if c.tls.Verify == auth.VerifyNone {
 		c.warn("tls_verify", "brokers are not verified, so anyone on the way can pose as one")
@@ -199,65 +200,9 @@ func (c connectionResolver) resolveTLS() {
 	c.addProblems(c.tls.Check())
 }
 
-var (
-	passwordKeys = []string{"sasl_username", "sasl_username_file", "sasl_password", "sasl_password_file"}
-	oidcKeys     = []string{"sasl_token_url", "sasl_client_id", "sasl_client_secret", "sasl_client_secret_file",
-		"sasl_scope"}
-	oauthKeys = append([]string{"sasl_token_file", "sasl_extensions"}, oidcKeys...)
-	awsKeys   = []string{"aws_region", "aws_role_arn"}
-)
-
-func (c connectionResolver) resolveSASL(useTLS bool) {
-	s := &c.sasl
-	c.Kafka.SASL = s
-	switch {
-	case s.Mechanism != "":
-	case c.given(oauthKeys...):
-		s.Mechanism = auth.OAuthBearer
-	case c.given(awsKeys...):
-		s.Mechanism = auth.AWSMSKIAM
-	default:
-		s.Mechanism = auth.Plain
-	}
-	foreign := slices.Concat(oauthKeys, awsKeys)
-	switch s.Mechanism {
-	case auth.OAuthBearer:
-		foreign = slices.Concat(passwordKeys, awsKeys)
-		c.resolveOAuth()
-	case auth.AWSMSKIAM:
-		if foreign = slices.Concat(passwordKeys, oauthKeys); !useTLS {
-			c.warn("security_protocol", "MSK offers IAM only over SASL_SSL")
-		}
-	default:
-		for _, key := range []string{"sasl_username", "sasl_password"} {
-			if !c.oneForm(key) {
-				c.reject(key,
-					fmt.Sprintf("required by %s; set it or %s_file (an environment variable that is empty counts "+
-						"as unset)", s.Mechanism, key))
-			}
-		}
-	}
-	if key := c.firstGiven(foreign...); key != "" {
-		c.reject(key, fmt.Sprintf("%s does not use it; remove it, or change sasl_mechanism", s.Mechanism))
-	}
-	c.addProblems(s.Check())
-}
-
-func (c connectionResolver) resolveOAuth() {
-	if c.given("sasl_token_file") {
-		if key := c.firstGiven(oidcKeys...); key != "" {
-			c.reject(key, "the token comes from sasl_token_file; use one or the other")
-		}
-		return
-	}
-	if !c.given("sasl_token_url") {
-		c.reject("sasl_token_url", "OAUTHBEARER needs this or sasl_token_file")
-		return
-	}
-	if !c.given("sasl_client_id") {
-		c.reject("sasl_client_id", "required by sasl_token_url")
-	}
-	if !c.oneForm("sasl_client_secret") {
-		c.reject("sasl_client_secret", "required by sasl_token_url; set it or sasl_client_secret_file")
+// passwordFor rejects the password that is named after the first of keys, if none of them is there to be opened.
+func (c connectionResolver) passwordFor(keys ...string) {
+	if password := keys[0] + "_password"; c.oneForm(password) && !c.given(keys...) {
+		c.reject(c.firstGiven(password, password+"_file"), "there is no "+keys[0]+" for it to open")
 	}
 }

@@ -2,15 +2,12 @@ package settings
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 )
 
-const (
-	propertyPrefix = "rdkafka."
-	noKerberos     = "Kerberos is not supported; choose another mechanism, or keep the built-in kafka output for " +
-		"this section"
-)
+const propertyPrefix = "rdkafka."
 
 // converter gives our setting's value for a property's, or "" to leave the setting unset.
 type converter func(e *entries, key, value string) string
@@ -38,7 +35,7 @@ func ignored(names, why string) property { return property{names: strings.Fields
 
 // properties covers every property of librdkafka 2.15, since a host cannot list a section's keys.
 func properties() []property {
-	return []property{
+	return slices.Concat([]property{
 		carried("bootstrap.servers metadata.broker.list", "brokers", overriding("brokers")),
 		carried("client.id", "client_id", overriding("client_id")),
 		carried("acks request.required.acks", "required_acks", nil),
@@ -61,46 +58,7 @@ func properties() []property {
 		carried("allow.auto.create.topics", "auto_create_topics",
 			mapping("1", "on", "t", "on", "0", "off", "f", "off")),
 		carried("partitioner", "partition_hash", partitioner),
-
-		carried("security.protocol", "security_protocol", nil),
-		carried("sasl.mechanism sasl.mechanisms", "sasl_mechanism", mechanism),
-		carried("sasl.username", "sasl_username", nil),
-		carried("sasl.password", "sasl_password", nil),
-		carried("sasl.oauthbearer.token.endpoint.url", "sasl_token_url", nil),
-		carried("sasl.oauthbearer.client.id sasl.oauthbearer.client.credentials.client.id", "sasl_client_id", nil),
-		carried("sasl.oauthbearer.client.secret sasl.oauthbearer.client.credentials.client.secret",
-			"sasl_client_secret", nil),
-		carried("sasl.oauthbearer.scope", "sasl_scope", nil),
-		carried("sasl.oauthbearer.extensions", "sasl_extensions", nil),
-		carried("ssl.ca.location ssl.ca.pem", "tls_ca_cert", mapping("probe", "")),
-		carried("ssl.certificate.location ssl.certificate.pem", "tls_client_cert", nil),
-		carried("ssl.key.location ssl.key.pem", "tls_client_key", nil),
-		carried("ssl.key.password", "tls_client_key_password", nil),
-		carried("enable.ssl.certificate.verification", "tls_verify", whenOff("none")),
-		carried("ssl.endpoint.identification.algorithm", "tls_verify", hostNameCheck),
-
-		refused("sasl.kerberos.service.name sasl.kerberos.principal sasl.kerberos.kinit.cmd sasl.kerberos.keytab "+
-			"sasl.kerberos.min.time.before.relogin", noKerberos),
-		refused("ssl.keystore.location ssl.keystore.password",
-			"key stores are not supported; export the certificate and key as PEM, for tls_client_cert and "+
-				"tls_client_key"),
-		refused("ssl.cipher.suites ssl.curves.list ssl.sigalgs.list ssl.crl.location ssl.providers "+
-			"ssl.engine.location ssl.engine.id",
-			"it configures OpenSSL, which this plugin does not use; remove it if Go's TLS defaults will do"),
-		refused("https.ca.location https.ca.pem",
-			"the token endpoint is verified against the system's authorities and tls_ca_cert; add its authority there",
-			"probe"),
-		refused("sasl.oauthbearer.method", "want oidc", "oidc", "default"),
-		refused(`enable.sasl.oauthbearer.unsecure.jwt sasl.oauthbearer.grant.type
-			sasl.oauthbearer.metadata.authentication.type sasl.oauthbearer.assertion.algorithm
-			sasl.oauthbearer.assertion.private.key.file sasl.oauthbearer.assertion.private.key.passphrase
-			sasl.oauthbearer.assertion.private.key.pem sasl.oauthbearer.assertion.file
-			sasl.oauthbearer.assertion.claim.aud sasl.oauthbearer.assertion.claim.exp.seconds
-			sasl.oauthbearer.assertion.claim.iss sasl.oauthbearer.assertion.claim.jti.include
-			sasl.oauthbearer.assertion.claim.nbf.seconds sasl.oauthbearer.assertion.claim.sub
-			sasl.oauthbearer.assertion.jwt.template.file`,
-			"only the client credentials grant is supported; have a sidecar fetch the token, and set sasl_token_file",
-			"false", "client_credentials", "none"),
+	}, securityProperties(), []property{
 		refused("transactional.id enable.gapless.guarantee",
 			"transactions and the gapless guarantee are not supported; writes are idempotent without them", "false"),
 		refused("plugin.library.paths", "librdkafka's plugins cannot be loaded"),
@@ -126,7 +84,7 @@ func properties() []property {
 			max.poll.interval.ms enable.auto.commit auto.commit.interval.ms auto.offset.reset fetch.message.max.bytes
 			max.partition.fetch.bytes fetch.max.bytes fetch.wait.max.ms isolation.level`,
 			"it is for consumers"),
-	}
+	})
 }
 
 func (t translator) translateProperties(isBuiltin bool) {
@@ -241,25 +199,4 @@ func partitioner(e *entries, key, value string) string {
 		e.warn(key, "records with no key are spread over the partitions, not sent to one")
 	}
 	return mapping("consistent", "crc32")(e, key, hash)
-}
-
-func mechanism(e *entries, key, value string) string {
-	if strings.EqualFold(value, "GSSAPI") {
-		e.reject(key, noKerberos)
-		e.rejected[propertyPrefix+"sasl.mechanism"], e.rejected["sasl_mechanism"] = true, true
-		return ""
-	}
-	return value
-}
-
-func hostNameCheck(e *entries, key, value string) string {
-	switch {
-	case strings.EqualFold(value, "https") || e.given("tls_verify"):
-		return ""
-	case strings.EqualFold(value, "none"):
-		return "certificate"
-	default:
-		e.reject(key, "want https or none")
-		return ""
-	}
 }

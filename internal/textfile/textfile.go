@@ -19,13 +19,23 @@ func Decode(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOv
 
 // Read returns a file's text.
 func Read(path string) (string, error) {
+	text, err := read(path, Decode)
+	return string(text), err
+}
+
+// ReadBinary returns a file's bytes as they are, within the same limit.
+func ReadBinary(path string) ([]byte, error) {
+	return read(path, func(r io.Reader) io.Reader { return r })
+}
+
+func read(path string, decode func(io.Reader) io.Reader) ([]byte, error) {
 	f, err := os.Open(path)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	text, err := io.ReadAll(io.LimitReader(Decode(f), MaxSize+1))
-	if len(text) > MaxSize {
+	content, err := io.ReadAll(io.LimitReader(decode(f), MaxSize+1))
+	if len(content) > MaxSize {
 		err = &os.PathError{Op: "read", Path: path, Err: fmt.Errorf("the file is larger than %d MiB", MaxSize>>20)}
 	}
-	return string(text), errors.Join(err, f.Close())
+	return content, errors.Join(err, f.Close())
 }

@@ -18,6 +18,7 @@ var mechanisms = []mechanismEntry{
 	{ScramSHA512, newScramSHA512},
 	{OAuthBearer, newOAuthBearer},
 	{AWSMSKIAM, newMSKIAM},
+	{GSSAPI, newGSSAPI},
 }
 
 type mechanismEntry struct {
@@ -63,6 +64,9 @@ type Login struct {
 	Secret string // It is blanked out of whatever the broker says.
 	First  []byte // This is the client's first token.
 
+	// Credential describes a ticket that was got for this login. It is no secret.
+	Credential string
+
 	// Next answers the broker's challenge. If it is done and still returns a token, that is sent as the last one.
 	Next func(challenge []byte) (token []byte, done bool, err error)
 }
@@ -79,6 +83,12 @@ type SASLConfig struct {
 	Scope        string
 	Extensions   []string // Each has the form name=value.
 
+	TokenCA             string // It is a path or inline PEM.
+	ClientAssertionFile string
+	JWT                 JWTConfig
+
+	Kerberos KerberosConfig
+
 	AWSRegion, AWSRoleARN string
 }
 
@@ -87,8 +97,16 @@ func (c *SASLConfig) Check() []error {
 	_, usernameErr := c.Username.read("sasl_username_file")
 	_, passwordErr := c.Password.read("sasl_password_file")
 	_, secretErr := c.ClientSecret.read("sasl_client_secret_file")
-	// The token's file is left out: a sidecar may not have written it yet.
-	return presentErrors(usernameErr, passwordErr, secretErr)
+	_, caErr := c.tokenRoots()
+	var keyErr error
+	switch {
+	case c.JWT.Key != "":
+		_, keyErr = c.assertion()
+	case c.Mechanism == GSSAPI && passwordErr == nil:
+		keyErr = c.kerberosSettings().Check()
+	}
+	// The files of tokens and assertions are left out: a sidecar may not have written them yet.
+	return presentErrors(usernameErr, passwordErr, secretErr, caErr, keyErr)
 }
 
 const passwordAdvice = "Check sasl_username and sasl_password."

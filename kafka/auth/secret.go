@@ -34,11 +34,20 @@ func (s Secret) read(key string) (string, error) {
 	return text, err
 }
 
-// readCredential leaves the path out of its errors: it may be the secret itself, put in the wrong setting.
 func readCredential(key, path string) (string, error) {
 	text, err := textfile.Read(path)
+	return text, withoutPath(key, err)
+}
+
+func readBinaryCredential(key, path string) ([]byte, error) {
+	content, err := textfile.ReadBinary(path)
+	return content, withoutPath(key, err)
+}
+
+// withoutPath leaves the path out of an error: it may be the secret itself, put in the wrong setting.
+func withoutPath(key string, err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return "", fmt.Errorf("%s: cannot read the file that it names: %w", key, pathErr.Err)
+		return fmt.Errorf("%s: cannot read the file that it names: %w", key, pathErr.Err)
 	}
-	return text, err
+	return err
 }

@@ -1,19 +1,16 @@
 package auth
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
-	"fmt"
 	"net/http"
-	"net/url"
 	"strings"
 	"sync"
 	"time"
 
-	"golang.org/x/oauth2"
-	"golang.org/x/oauth2/clientcredentials"
+	"github.com/golang-jwt/jwt/v5"
 )
 
 // tokenSource supplies OAUTHBEARER tokens. It is safe for concurrent use.
@@ -26,13 +23,18 @@ type tokenSource interface {
 type fileTokens string
 
 func (path fileTokens) token(context.Context) (string, error) {
-	token, err := Secret{File: string(path)}.read("sasl_token_file")
+	return readToken("sasl_token_file", string(path))
+}
+
+// readToken reads a file that something else keeps current. key names its setting.
+func readToken(key, path string) (string, error) {
+	token, err := Secret{File: path}.read(key)
 	return strings.TrimSpace(token), err
 }
 
 func (fileTokens) forget() {}
 
-// oidcTokens uses the client credentials grant.
+// oidcTokens gets them from a token endpoint.
 type oidcTokens struct {
 	cfg Cluster
 
@@ -47,25 +49,27 @@ func (o *oidcTokens) token(ctx context.Context) (string, error) {
 	if time.Now().Before(o.renewAt) {
 		return o.cached, nil
 	}
-	s := o.cfg.SASL
-	secret, err := s.ClientSecret.read("sasl_client_secret_file")
-	if err != nil {
-		return "", err
-	}
 	client, err := o.httpClient()
 	if err != nil {
 		return "", err
 	}
-	grant := clientcredentials.Config{
-		ClientID: s.ClientID, ClientSecret: secret, TokenURL: s.TokenURL, Scopes: strings.Fields(s.Scope),
-	}
-	token, err := grant.Token(context.WithValue(ctx, oauth2.HTTPClient, client))
+	token, err := o.cfg.SASL.requestToken(ctx, client)
 	if err != nil {
-		return "", explainTokenError(err)
+		return "", err
 	}
 	// A session lasts no longer than its token, so an old token would make for a short one.
-	o.cached, o.renewAt = token.AccessToken, time.Now().Add(time.Until(token.Expiry)/2)
+	expiry := cmp.Or(token.Expiry, jwtExpiry(token.AccessToken))
+	o.cached, o.renewAt = token.AccessToken, time.Now().Add(time.Until(expiry)/2)
 	return o.cached, nil
+}
+
+// jwtExpiry returns zero for a token that is not a JWT with an expiry. It is for the broker to verify the token.
+func jwtExpiry(token string) time.Time {
+	var claims jwt.RegisteredClaims
+	if _, _, err := jwt.NewParser().ParseUnverified(token, &claims); err != nil || claims.ExpiresAt == nil {
+		return time.Time{}
+	}
+	return claims.ExpiresAt.Time
 }
 
 func (o *oidcTokens) forget() {
@@ -74,33 +78,31 @@ func (o *oidcTokens) forget() {
 	o.renewAt = time.Time{}
 }
 
-// httpClient trusts the system's roots and tls_ca_cert, whatever tls_verify says, and follows
-// no redirect: either would let the secret go somewhere else.
-func (o *oidcTokens) httpClient() (*http.Client, error) {
+// roots returns sasl_token_ca_cert, or else the system's authorities and the brokers'.
+func (o *oidcTokens) roots() (*x509.CertPool, error) {
+	if o.cfg.SASL.TokenCA != "" {
+		return o.cfg.SASL.tokenRoots()
+	}
 	roots, err := x509.SystemCertPool()
 	if err == nil && o.cfg.TLS != nil {
 		roots, err = o.cfg.TLS.roots(roots)
 	}
+	return roots, err
+}
+
+func (c *SASLConfig) tokenRoots() (*x509.CertPool, error) {
+	roots := x509.NewCertPool()
+	return roots, addAuthorities(roots, "sasl_token_ca_cert", c.TokenCA)
+}
+
+// httpClient verifies the endpoint whatever tls_verify says, and follows no redirect: either would let the secret
+// go somewhere else.
+func (o *oidcTokens) httpClient() (*http.Client, error) {
+	roots, err := o.roots()
 	return &http.Client{
 		Transport: &http.Transport{
 			Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, TLSClientConfig: &tls.Config{RootCAs: roots},
 		},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}, err
-}
-
-// explainTokenError quotes neither the URL nor the response's body, since either may hold a secret.
-func explainTokenError(err error) error {
-	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
-		status := refusal.Response.Status
-		if code := refusal.ErrorCode; code != "" && strings.Trim(code, "abcdefghijklmnopqrstuvwxyz_") == "" {
-			status += ", " + code
-		}
-		return fmt.Errorf("sasl_token_url refused to give a token (%s); "+
-			"check sasl_client_id, sasl_client_secret and sasl_scope", status)
-	}
-	if request, ok := errors.AsType[*url.Error](err); ok {
-		return fmt.Errorf("sasl_token_url cannot be reached: %w", request.Err)
-	}
-	return errors.New("sasl_token_url did not answer with an access token; check that it is the token endpoint")
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // verifyBroker checks a broker's chain against roots, and its name against host unless that is empty.
-func verifyBroker(chain []*x509.Certificate, roots *x509.CertPool, host string) error {
+func verifyBroker(chain []*x509.Certificate, roots *x509.CertPool, host string) ([][]*x509.Certificate, error) {
 	options := x509.VerifyOptions{Roots: roots, Intermediates: x509.NewCertPool(), DNSName: host}
 	for _, intermediate := range chain[1:] {
 		options.Intermediates.AddCert(intermediate)
@@ -18,10 +18,11 @@ func verifyBroker(chain []*x509.Certificate, roots *x509.CertPool, host string) 
 	if host != "" {
 		leaf = WithCommonName(leaf)
 	}
-	if _, err := leaf.Verify(options); err != nil {
-		return &tls.CertificateVerificationError{UnverifiedCertificates: chain, Err: err}
+	verified, err := leaf.Verify(options)
+	if err != nil {
+		return nil, &tls.CertificateVerificationError{UnverifiedCertificates: chain, Err: err}
 	}
-	return nil
+	return verified, nil
 }
 
 var oidSubjectAltName = asn1.ObjectIdentifier{2, 5, 29, 17}

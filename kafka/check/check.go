@@ -147,6 +147,7 @@ func (k *checker) walk(address string) bool {
 		case r.problem != nil && stage == r.problem.Stage:
 			k.fail(stage.String(), address, r.problem)
 			return false
+		case stage == diagnosis.StageKerberos && (cfg.SASL == nil || cfg.SASL.Mechanism != auth.GSSAPI):
 		case stage == diagnosis.StageTLS && cfg.TLS == nil || stage == diagnosis.StageSASL && cfg.SASL == nil:
 			k.add(Skipped, stage.String(), address, "not configured")
 		case stage == diagnosis.StageTLS && cfg.TLS.Verify == auth.VerifyNone:
@@ -165,11 +166,14 @@ func describeStage(stage diagnosis.Stage, cfg *kafka.Config, c *transport.Conn) 
 		return [...]string{
 			diagnosis.StageDNS: "resolved", diagnosis.StageTCP: "connected",
 			diagnosis.StageTLS: "verified", diagnosis.StageProtocol: "answered",
+			diagnosis.StageKerberos: "got a ticket",
 		}[stage]
 	case stage == diagnosis.StageDNS:
 		return "resolved to " + c.RemoteAddr().String()
 	case stage == diagnosis.StageProtocol:
 		return fmt.Sprintf("answered; Produce version %d", c.Version(protocol.Produce))
+	case stage == diagnosis.StageKerberos:
+		return "got " + c.Credential()
 	case stage == diagnosis.StageSASL:
 		return "authenticated with " + string(cfg.SASL.Mechanism)
 	}

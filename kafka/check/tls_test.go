@@ -1,6 +1,7 @@
 package check_test
 
 import (
+	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
@@ -9,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
 
@@ -119,4 +121,43 @@ func TestTruncatedKeyIsNotBlamedOnThePassword(t *testing.T) {
 	rig.Check(t, err)
 	block, _ := pem.Decode(text)
 	matches(t, openKey(rig.PEM(block.Type, block.Bytes[:100]), keyPassword), "[tls_client_key: the key is damaged")
+}
+
+func TestRevocationLists(t *testing.T) {
+	ca, namesake := rig.NewAuthority(t, "test CA"), rig.NewAuthority(t, "test CA")
+	id, other := ca.Issue(t, "127.0.0.1", time.Hour), ca.Issue(t, "other", time.Hour)
+	given := keys{"brokers": broker(t, kfake.TLS(id.TLS())), "tls_ca_cert": ca.CertPEM}
+	for lists, want := range map[string]string{
+		ca.Revoke(t, time.Hour, other):                      "ok",
+		ca.Revoke(t, -time.Hour) + ca.Revoke(t, time.Hour):  "ok",
+		ca.Revoke(t, time.Hour, other, id):                  "tls tls*its certificate has been revoked",
+		ca.Revoke(t, -time.Hour):                            "tls tls*in tls_crl has expired",
+		namesake.Revoke(t, time.Hour) + ca.CertPEM + "\r\n": `tls tls*no list that is signed by "CN=test CA"`,
+	} {
+		for _, verify := range []string{"full", "certificate"} {
+			matches(t, firstFailure(t, given.With(keys{"tls_crl": lists, "tls_verify": verify})), want)
+		}
+	}
+}
+
+func TestCipherSuitesAndCurves(t *testing.T) {
+	ca := rig.NewAuthority(t, "test CA")
+	config := ca.Issue(t, "127.0.0.1", time.Hour).TLS()
+	config.MaxVersion, config.CurvePreferences = tls.VersionTLS12, []tls.CurveID{tls.CurveP256}
+	config.CipherSuites = []uint16{tls.TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384}
+	given := keys{"brokers": broker(t, kfake.TLS(config)), "tls_ca_cert": ca.CertPEM}
+	const refused = "tls tls*it ended the TLS handshake*tls_cipher_suites"
+	for list, want := range map[string]string{
+		"ECDHE-ECDSA-AES256-GCM-SHA384:DHE-RSA-AES256-SHA": "ok",
+		"TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384":          "ok",
+		"EECDH+AESGCM:!aNULL:@STRENGTH":                    "ok",
+		"DEFAULT@SECLEVEL=1":                               "ok",
+		"HIGH:-AES256:AESGCM":                              "ok",
+		"HIGH:!AES256:AESGCM":                              refused,
+		"ECDHE+aRSA:CHACHA20:+AES256":                      refused,
+	} {
+		matches(t, list+" "+firstFailure(t, given.With(keys{"tls_cipher_suites": list})), list+" "+want)
+	}
+	matches(t, firstFailure(t, given.With(keys{"tls_curves": "X448:prime256v1"})), "ok")
+	matches(t, firstFailure(t, given.With(keys{"tls_curves": "X25519"})), refused)
 }

@@ -46,7 +46,7 @@ func meaningOf(code kafkago.Error) meaning {
 			"Create it, or correct the broker's default.replication.factor and num.partitions."}
 	case kafkago.TopicAuthorizationFailed:
 		return meaning{WaitForTopic, CauseAuthorization, "access is denied",
-			"Grant Write on the topic to the principal of sasl_username or tls_client_cert, or correct topic."}
+			"Grant Write on the topic to the principal of the login or the client certificate, or correct topic."}
 	case kafkago.ClusterAuthorizationFailed, kafkago.TransactionalIDAuthorizationFailed:
 		return meaning{ChangeProducer, CauseAuthorization, "idempotent writes are denied",
 			"Grant Write on the topic (before Kafka 2.8, also IdempotentWrite on the cluster), or set idempotence off."}

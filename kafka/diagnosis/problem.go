@@ -15,12 +15,13 @@ const (
 	StageTCP
 	StageTLS
 	StageProtocol
+	StageKerberos // Only GSSAPI has it.
 	StageSASL
 	StageMetadata
 )
 
 func (s Stage) String() string {
-	return [...]string{"dns", "tcp", "tls", "kafka", "sasl", "metadata"}[s]
+	return [...]string{"dns", "tcp", "tls", "kafka", "kerberos", "sasl", "metadata"}[s]
 }
 
 // Cause is the kind of a problem, as metrics and `check --json` name it.
@@ -38,6 +39,8 @@ const (
 	CauseTLS               Cause = "tls"
 	CauseClientCertificate Cause = "client_certificate"
 	CauseCredential        Cause = "credential_unavailable"
+	CauseKDC               Cause = "kdc"
+	CauseServicePrincipal  Cause = "service_principal"
 	CauseMechanism         Cause = "sasl_mechanism"
 	CauseAuthentication    Cause = "authentication"
 	CauseAuthorization     Cause = "authorization"

@@ -19,7 +19,10 @@ func explainCertificate(p *diagnosis.Problem, err error) bool {
 	invalid, isInvalid := errors.AsType[x509.CertificateInvalidError](err)
 	unknown, untrusted := errors.AsType[x509.UnknownAuthorityError](err)
 	_, unverified := errors.AsType[*tls.CertificateVerificationError](err)
+	revocation, notCleared := errors.AsType[*auth.RevocationError](err)
 	switch {
+	case notCleared:
+		p.What, p.Fix = revocation.What, revocation.Fix
 	case wrongHost:
 		explainWrongHost(p, mismatch)
 	case isInvalid && invalid.Reason == x509.Expired:
@@ -29,7 +32,7 @@ func explainCertificate(p *diagnosis.Problem, err error) bool {
 	case untrusted:
 		p.What = fmt.Sprintf("its certificate is signed by an authority that is not trusted (%.200q)",
 			unknown.Cert.Issuer.String())
-		p.Fix = "Set tls_ca_cert to that authority's certificate."
+		p.Fix = "Set tls_ca_cert to that authority's certificate, or add that to tls_truststore."
 	case isInvalid || unverified:
 		p.What, p.Fix = fmt.Sprintf("its certificate cannot be verified: %v", err), "Check tls_ca_cert."
 	default:
@@ -65,10 +68,14 @@ func explainWrongHost(p *diagnosis.Problem, mismatch x509.HostnameError) {
 
 func clientCertificateRefused(address string, cfg *auth.TLSConfig, err error) *diagnosis.Problem {
 	p := &diagnosis.Problem{Stage: diagnosis.StageTLS, Cause: diagnosis.CauseClientCertificate, Broker: address}
-	p.What, p.Fix = "it requires a client certificate", "Set tls_client_cert and tls_client_key."
-	if cfg.Cert != "" {
+	p.What, p.Fix = "it requires a client certificate", "Set tls_client_cert and tls_client_key, or tls_keystore."
+	if cfg.Cert != "" || cfg.KeyStore.Path != "" {
+		setting := "tls_client_cert"
+		if cfg.Cert == "" {
+			setting = "the one in tls_keystore"
+		}
 		p.What = fmt.Sprintf("it refused the client certificate (%v)", reason(err))
-		p.Fix = "Check that tls_client_cert is in date, includes any intermediates, " +
+		p.Fix = "Check that " + setting + " is in date, includes any intermediates, " +
 			"and is signed by an authority that the broker trusts."
 	}
 	return p

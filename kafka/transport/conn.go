@@ -30,17 +30,18 @@ const (
 
 // Conn is one connection to a broker. One goroutine may send while another receives.
 type Conn struct {
-	address  string
-	socket   net.Conn
-	tcp      net.Conn // It lies beneath any TLS.
-	reader   *bufio.Reader
-	clientID string
-	timeout  time.Duration // It limits each Call.
-	versions map[protocol.ApiKey]int16
-	lastID   int32
-	renewAt  time.Time // Its SASL session is nearly over then. Zero means never.
-	frame    []byte
-	envelope bytes.Buffer
+	address    string
+	socket     net.Conn
+	tcp        net.Conn // It lies beneath any TLS.
+	reader     *bufio.Reader
+	clientID   string
+	timeout    time.Duration // It limits each Call.
+	versions   map[protocol.ApiKey]int16
+	lastID     int32
+	renewAt    time.Time // Its SASL session is nearly over then. Zero means never.
+	credential string
+	frame      []byte
+	envelope   bytes.Buffer
 }
 
 // Correlation is what it takes to read a request's response.
@@ -98,6 +99,9 @@ func (c *Conn) RemoteAddr() net.Addr { return c.tcp.RemoteAddr() }
 
 // Version returns the version in which a request is sent.
 func (c *Conn) Version(api protocol.ApiKey) int16 { return c.versions[api] }
+
+// Credential describes the ticket that it logged in with, if there was one.
+func (c *Conn) Credential() string { return c.credential }
 
 // TLSState describes the connection's TLS. It is empty for plaintext.
 func (c *Conn) TLSState() tls.ConnectionState {

@@ -139,7 +139,8 @@ func (d *Dialer) explainTLS(ctx context.Context, p *diagnosis.Problem, err error
 	switch {
 	case isAlert(err):
 		p.Cause, p.What = diagnosis.CauseTLS, fmt.Sprintf("it ended the TLS handshake: %v", reason(err))
-		p.Fix = "Check tls_min_version and tls_server_name against what the broker offers."
+		p.Fix = "Check tls_min_version and tls_server_name against what the broker offers, " +
+			"and any tls_cipher_suites or tls_curves."
 	case d.probe(ctx, p.Broker, nil, nil):
 		p.Cause, p.What = diagnosis.CauseWrongProtocol, "TLS is configured, but this port speaks plaintext Kafka"
 		p.Fix = "Put the broker's TLS port in brokers, or set security_protocol " + d.protocolName(false) + "."
@@ -181,7 +182,12 @@ func notKafka(p *diagnosis.Problem, start []byte) {
 
 func (d *Dialer) explainSASL(p *diagnosis.Problem, err error) {
 	if missing, ok := errors.AsType[credentialError](err); ok {
-		*p = *unreadableCredential(diagnosis.StageSASL, p.Broker, missing)
+		address := p.Broker
+		*p = *unreadableCredential(diagnosis.StageSASL, address, missing)
+		if explained, ok := errors.AsType[*diagnosis.Problem](missing); ok {
+			*p = *explained
+			p.Broker = address
+		}
 		return
 	}
 	refusal, refused := errors.AsType[*saslError](err)
@@ -195,6 +201,9 @@ func (d *Dialer) explainSASL(p *diagnosis.Problem, err error) {
 		p.Fix = "Put the broker's SASL port in brokers, or remove the sasl_ settings and change security_protocol."
 	default:
 		p.Cause, p.What = diagnosis.CauseAuthentication, fmt.Sprintf("%s authentication failed", mechanism)
+		if refused && refusal.credential != "" {
+			p.What += " with " + refusal.credential
+		}
 		if refused && refusal.message != "" {
 			p.What += fmt.Sprintf(" (the broker says %.200q)", refusal.message)
 		}
@@ -216,7 +225,7 @@ func (d *Dialer) explainHangUpOnMetadata(ctx context.Context, p *diagnosis.Probl
 		if ok && refusal.code == kafkago.UnsupportedSASLMechanism && len(refusal.offered) > 0 {
 			p.Stage, p.Cause = diagnosis.StageSASL, diagnosis.CauseWrongProtocol
 			p.What = "this port requires SASL, and no credentials are configured"
-			p.Fix = fmt.Sprintf("Set sasl_username and sasl_password, or a token, "+
+			p.Fix = fmt.Sprintf("Set sasl_username and sasl_password, a token or a keytab, "+
 				"with a sasl_mechanism that it offers: %.200s.", strings.Join(refusal.offered, ", "))
 		}
 	})

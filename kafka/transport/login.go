@@ -18,11 +18,14 @@ import (
 // credentialError is a credential that could not be had, before any broker saw it.
 type credentialError struct{ error }
 
+func (e credentialError) Unwrap() error { return e.error }
+
 // saslError is a broker's refusal.
 type saslError struct {
-	code    kafkago.Error
-	message string
-	offered []string
+	code       kafkago.Error
+	message    string
+	offered    []string
+	credential string // This describes what was refused, if the mechanism tells.
 }
 
 func (e *saslError) Error() string { return e.code.Title() }
@@ -50,12 +53,17 @@ func authenticate(ctx context.Context, c *Conn, authenticator auth.Authenticator
 	}
 	began := time.Now()
 	lifetime, err := exchangeTokens(ctx, c, login)
-	if refusal, ok := errors.AsType[*saslError](err); ok && login.Secret != "" {
+	refusal, refused := errors.AsType[*saslError](err)
+	if refused {
+		refusal.credential = login.Credential
+	}
+	if refused && login.Secret != "" {
 		refusal.message = strings.ReplaceAll(refusal.message, login.Secret, "[secret]")
 	}
-	if err != nil {
+	if refused || isHangUp(err) { // A slow broker says nothing about the credential, which may be hard to replace.
 		authenticator.Forget()
 	}
+	c.credential = login.Credential
 	if lifetime > 0 {
 		c.renewAt = began.Add(lifetime * 3 / 4) // The rest is for requests still in flight.
 	}

@@ -8,7 +8,9 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
+	"math/big"
 	"net"
+	"os/exec"
 	"time"
 )
 
@@ -22,8 +24,8 @@ type Identity struct {
 // NewAuthority makes a certificate authority.
 func NewAuthority(t T, name string) *Identity {
 	return issue(t, nil, &x509.Certificate{
-		Subject: pkix.Name{CommonName: name}, IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
-		NotAfter: time.Now().Add(24 * time.Hour),
+		Subject: pkix.Name{CommonName: name}, IsCA: true, BasicConstraintsValid: true,
+		KeyUsage: x509.KeyUsageCertSign | x509.KeyUsageCRLSign, NotAfter: time.Now().Add(24 * time.Hour),
 	})
 }
 
@@ -75,4 +77,31 @@ func (id *Identity) Pool() *x509.CertPool {
 // TLS is a configuration that presents this certificate.
 func (id *Identity) TLS() *tls.Config {
 	return &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{id.certificate.Raw}, PrivateKey: id.Key}}}
+}
+
+// Revoke returns a revocation list with these certificates, as PEM. It is due for renewal after lifetime.
+func (ca *Identity) Revoke(t T, lifetime time.Duration, revoked ...*Identity) string {
+	list := &x509.RevocationList{
+		Number: big.NewInt(1), ThisUpdate: time.Now().Add(-48 * time.Hour), NextUpdate: time.Now().Add(lifetime),
+	}
+	for _, id := range revoked {
+		list.RevokedCertificateEntries = append(list.RevokedCertificateEntries,
+			x509.RevocationListEntry{SerialNumber: id.certificate.SerialNumber, RevocationTime: list.ThisUpdate})
+	}
+	der, err := x509.CreateRevocationList(rand.Reader, list, ca.certificate, ca.Key)
+	Check(t, err)
+	return PEM("X509 CRL", der)
+}
+
+// Certificate returns the parsed certificate.
+func (id *Identity) Certificate() *x509.Certificate { return id.certificate }
+
+// Output runs one of the tools that make keys and credentials, and returns what it printed.
+func Output(t T, cmd *exec.Cmd) string {
+	t.Helper()
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v: %v\n%s", cmd, err, out)
+	}
+	return string(out)
 }
