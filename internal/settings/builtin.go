@@ -50,7 +50,7 @@ func (t translator) translateBuiltin() {
 		t.translateSchema()
 		t.translateBrokers()
 		t.translateMSK()
-		t.dropUnusedSecurity()
+		t.translateSecurity()
 	}
 }
 
@@ -178,25 +178,6 @@ func (t translator) translateMSK() {
 			return
 		}
 		t.assume("aws_region", arn[3])
-	}
-}
-
-// dropUnusedSecurity follows librdkafka, which uses TLS and SASL only if security.protocol says so.
-func (t translator) dropUnusedSecurity() {
-	protocol := strings.ToUpper(t.values["security_protocol"])
-	usesSASL := strings.HasPrefix(protocol, "SASL_")
-	if usesSASL && t.origins["security_protocol"] != "" && !t.given("sasl_mechanism") {
-		t.reject(propertyPrefix+"sasl.mechanism", "unset, it means GSSAPI. "+noKerberos)
-	}
-	for _, s := range t.declared.securitySettings() {
-		unused := strings.HasPrefix(s.key, "tls_") && !strings.HasSuffix(protocol, ssl) ||
-			strings.HasPrefix(s.key, "sasl_") && !usesSASL
-		if unused && t.origins[s.key] != "" && !t.rejected[t.origins[s.key]] {
-			t.warn(s.key,
-				"it is ignored, as librdkafka ignores it, because "+propertyPrefix+"security.protocol does not "+
-					"call for it")
-			delete(t.values, s.key)
-		}
 	}
 }
 

@@ -40,6 +40,9 @@ func Reference() string {
 		} else if p.note != "" {
 			fate = "A warning: " + p.note + "."
 		}
+		if p.harmless != nil {
+			fate = "Accepted if it is `" + strings.Join(p.harmless, "` or `") + "`. Otherwise a" + fate[1:]
+		}
 		fmt.Fprintf(&page, "| `%s` | %s |\n", strings.Join(p.names, "`, `"), fate)
 	}
 	return page.String()
