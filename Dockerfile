@@ -7,7 +7,6 @@ ARG FLUENT_BIT_IMAGE=docker.io/fluent/fluent-bit:5.1.1
 
 FROM --platform=$BUILDPLATFORM $GO_IMAGE AS build
 ARG TARGETARCH
-ARG VERSION=dev
 RUN case "$TARGETARCH" in \
       amd64) gcc=x86_64-linux-gnu-gcc ;; \
       arm64) gcc=aarch64-linux-gnu-gcc ;; \
@@ -21,12 +20,15 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-RUN GOARCH=$TARGETARCH CC=target-gcc make build VERSION="$VERSION" && mkdir /state
+RUN GOARCH=$TARGETARCH CC=target-gcc make build && mkdir /state
 ARG FLUENT_BIT_IMAGE
 RUN sh deploy/image/for-host.sh "$FLUENT_BIT_IMAGE" < deploy/image/fluent-bit.conf > /fluent-bit.conf
 
-FROM $FLUENT_BIT_IMAGE
+# With --target plugin, the base image keeps its own configuration and entry point, as Fluent Operator needs.
+FROM $FLUENT_BIT_IMAGE AS plugin
 COPY --from=build /src/bin/out_kafka_go.so /src/bin/fluent-bit-kafka /fluent-bit/bin/
+
+FROM plugin
 COPY --from=build --chown=65532:65532 /state /var/lib/fluent-bit
 COPY --from=build /fluent-bit.conf /fluent-bit/etc/fluent-bit.conf
 # The configuration's defaults, for an older Fluent Bit; see for-host.sh.

@@ -1,5 +1,5 @@
-// Package version names this build.
+// Package version names this release.
 package version
 
-// Version is set by the Makefile.
-var Version = "dev"
+// Version is stated here alone. The Makefile reads this line to name the archives and packages.
+const Version = "1.0.0"
