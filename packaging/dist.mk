@@ -36,7 +36,7 @@ bin/linux-%: $(SOURCES) $(shell find $(DIST_MANUAL) packaging -type f 2>/dev/nul
 		$(GO_BUILD) -buildmode=c-shared -o $@.part/out_kafka_go.so ./plugin
 	GOOS=linux GOARCH=$* CGO_ENABLED=0 $(GO_BUILD) -o $@.part/fluent-bit-kafka ./cmd/fluent-bit-kafka
 	cp -r $(DIST_MANUAL) $@.part
-	rm $@.part/out_kafka_go.h $@.part/schemas/*.go
+	rm -f $@.part/out_kafka_go.h $@.part/schemas/*.go
 	chmod -R u=rwX,go=rX $@.part
 	mv $@.part $@
 

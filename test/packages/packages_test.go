@@ -182,7 +182,7 @@ func TestAPluginThatIsLoadedTwiceStillShipsAndReloads(t *testing.T) {
 			n := newNode(m)
 			m.copyIn(filepath.Join(rig.Build(t, stage), "out_kafka_go.so"), path)
 			m.write("/etc/fluent-bit/plugins.conf", strings.ReplaceAll(documented(t, "[PLUGINS]"), pluginFile, path), 0o644)
-			m.run("sed", "-i", "1a\\    plugins_file plugins.conf", configFile)
+			m.run("sed", "-i", "1a\\    plugins_file /etc/fluent-bit/plugins.conf", configFile)
 			said := deb.installFile(m, rig.Build(t, deb.file))
 			equal(t, strings.Contains(said, "loads another copy"), path != pluginFile)
 			service := m.startService()
