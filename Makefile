@@ -1,10 +1,9 @@
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
-GO_BUILD = go build -trimpath -ldflags '-s -w -X kafka_go/internal/version.Version=$(VERSION)'
+GO_BUILD = go build -trimpath -ldflags '-s -w'
 SOURCES := go.mod go.sum $(shell find buffer cmd format internal kafka plugin schemas -type f ! -name '*_test.go' ! -path '*/testdata/*')
 WITH_KAFKA = KAFKA_LIBS=$(CURDIR)/bin/apache-kafka
 OLD_KAFKAS = bin/apache-kafka-0.11.0.3 bin/apache-kafka-2.2.2
 
-.PHONY: build demo test test-kafka chaos soak fuzz lint lint-deploy bench pgo docs dist clean
+.PHONY: build demo test test-kafka chaos soak fuzz lint lint-deploy bench pgo docs clean
 .DELETE_ON_ERROR:
 
 build: bin/out_kafka_go.so bin/fluent-bit-kafka
@@ -78,22 +77,7 @@ pgo:
 docs:
 	go test ./internal/settings -run TestReferencePage -update
 
-# zig links against glibc 2.31 for both architectures, whatever this machine has.
-DIST_ARCHES ?= amd64 arm64
-ZIG_TARGET_amd64 = x86_64-linux-gnu.2.31
-ZIG_TARGET_arm64 = aarch64-linux-gnu.2.31
-
-dist: $(DIST_ARCHES:%=dist/kafka_go-$(VERSION)-linux-%.tar.gz)
-	cd dist && sha256sum $(notdir $^) > SHA256SUMS
-
-dist/kafka_go-$(VERSION)-linux-%.tar.gz: $(SOURCES) README.md
-	@command -v zig >/dev/null || { echo "make dist needs zig (https://ziglang.org) as its C compiler"; exit 1; }
-	rm -rf $(@:.tar.gz=)
-	GOOS=linux GOARCH=$* CGO_ENABLED=1 CC='zig cc -target $(ZIG_TARGET_$*)' $(GO_BUILD) -buildmode=c-shared -o $(@:.tar.gz=)/out_kafka_go.so ./plugin
-	GOOS=linux GOARCH=$* CGO_ENABLED=0 $(GO_BUILD) -o $(@:.tar.gz=)/fluent-bit-kafka ./cmd/fluent-bit-kafka
-	cp -r README.md CHANGELOG.md LICENSE fluent-bit.conf.example fluent-bit.yaml.example docs deploy $(@:.tar.gz=)
-	tar -C dist --owner=0 --group=0 --exclude=out_kafka_go.h -czf $@ $(notdir $(@:.tar.gz=))
-	rm -rf $(@:.tar.gz=)
+include packaging/dist.mk
 
 clean:
 	rm -rf bin dist

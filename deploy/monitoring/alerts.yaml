@@ -104,7 +104,10 @@ groups:
       # This counts eviction by storage.total_limit_size, retries that ran out, and FLB_ERROR.
       - alert: FluentBitDroppingChunks
         expr: |
-          increase(fluentbit_output_dropped_records_total[10m]) > 0
+          (
+            increase(fluentbit_output_dropped_records_total[10m]) > 0
+            or fluentbit_output_dropped_records_total > 0 unless fluentbit_output_dropped_records_total offset 10m
+          )
           and on (instance) fluentbit_kafka_go_buffer_limit_bytes
         labels:
           severity: critical

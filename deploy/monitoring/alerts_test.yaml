@@ -142,6 +142,23 @@ tests:
             exp_annotations: {summary: "Fluent Bit on n1 is discarding chunks for kafka_go.0"}
       - {eval_time: 30m, alertname: FluentBitDroppingChunks}
 
+  - name: chunks evicted before the first scrape fire
+    interval: 1m
+    input_series:
+      - series: fluentbit_output_dropped_records_total{instance="n1",name="kafka_go.0"}
+        values: _x5 9x30
+      - series: fluentbit_output_dropped_records_total{instance="n1",name="kafka_go.1"}
+        values: _x5 0x30
+      - series: fluentbit_kafka_go_buffer_limit_bytes{instance="n1",name="kafka_go.0"}
+        values: _x5 100x30
+    alert_rule_test:
+      - eval_time: 7m
+        alertname: FluentBitDroppingChunks
+        exp_alerts:
+          - exp_labels: {instance: n1, name: kafka_go.0, severity: critical}
+            exp_annotations: {summary: "Fluent Bit on n1 is discarding chunks for kafka_go.0"}
+      - {eval_time: 30m, alertname: FluentBitDroppingChunks}
+
   - name: a skipped line fires
     interval: 1m
     input_series:
