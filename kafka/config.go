@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"kafka_go/internal/message"
@@ -80,6 +81,14 @@ func (c *Config) ForStandby() Config {
 	other.MetadataRefresh, other.BackoffInit, other.BackoffMax = s.MetadataRefresh, s.BackoffInit, s.BackoffMax
 	other.Standby, other.isStandby = nil, true
 	return other
+}
+
+// Destination names the brokers for the log.
+func (c *Config) Destination() string {
+	if c.Standby == nil {
+		return strings.Join(c.Brokers, ", ")
+	}
+	return strings.Join(c.Brokers, ", ") + " or to the standby " + strings.Join(c.Standby.Brokers, ", ")
 }
 
 func (c *Config) mayCreate(topic string) bool {

@@ -11,11 +11,11 @@ import (
 )
 
 // Delivery sends what a buffer holds. It has one writer at a time: for the first cluster, or for the standby.
-// Status may be called at any time, and the other methods by one goroutine.
+// Status and LiftPace may be called at any time, and the other methods by one goroutine.
 type Delivery struct {
 	writer   atomic.Pointer[Writer]
-	failover *failover // It is nil if there is no standby.
-	unpaced  bool      // LiftPace was called.
+	failover *failover   // It is nil if there is no standby.
+	unpaced  atomic.Bool // LiftPace was called.
 }
 
 // Status is a delivery's state at one moment.
@@ -57,8 +57,13 @@ func (d *Delivery) Succeed(old *Delivery) {
 	}
 }
 
-// LiftPace has Close disregard max_bytes_per_second. It is for records that would otherwise be lost.
-func (d *Delivery) LiftPace() { d.unpaced = true }
+// LiftPace disregards max_bytes_per_second from now on. It is for records that would otherwise be lost.
+func (d *Delivery) LiftPace() {
+	d.unpaced.Store(true)
+	if w := d.writer.Load(); w.cfg.MaxBytesPerSecond > 0 {
+		w.loop.post(func() { w.pacer.rate = 0 })
+	}
+}
 
 // Close delivers what it can within timeout, then releases every goroutine and connection.
 // The records that are left are free in the buffer again.
@@ -68,11 +73,10 @@ func (d *Delivery) Close(timeout time.Duration) {
 		d.awaitDueMove(timeout / 2)
 		d.failover.stop(time.Until(deadline) / 2)
 	}
-	w := d.writer.Load()
-	if d.unpaced {
-		w.loop.post(func() { w.pacer.rate = 0 })
+	if d.unpaced.Load() {
+		d.LiftPace() // A move may have replaced the writer.
 	}
-	w.Close(max(time.Until(deadline), 0))
+	d.writer.Load().Close(max(time.Until(deadline), 0))
 }
 
 // awaitDueMove keeps the watch on an outage going, if that will have lasted for failover_after within patience.

@@ -10,6 +10,13 @@ func (p *Pipeline) BeginShutdown() {
 	}
 }
 
+// LiftPace is for a shutdown that is no reload. What a memory buffer kept back for max_bytes_per_second would be lost.
+func (p *Pipeline) LiftPace() {
+	if p.buffer != nil && !p.buffer.Durable() {
+		p.writer.LiftPace()
+	}
+}
+
 func (p *Pipeline) stopping() bool { return p.stopBy.Load() != nil }
 
 func (p *Pipeline) flushDeadline() time.Time {
@@ -22,9 +29,7 @@ func (p *Pipeline) flushDeadline() time.Time {
 
 // Close delivers for up to shutdown_timeout, says what is left, and releases everything.
 func (p *Pipeline) Close() {
-	if p.buffer != nil && !p.buffer.Durable() {
-		p.writer.LiftPace() // What is left in memory would be lost.
-	}
+	p.LiftPace()
 	p.stopDelivering()
 	p.release()
 }

@@ -2,6 +2,7 @@ package settings
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -148,6 +149,7 @@ var rivals = [][2]string{
 	{"tls_ca_cert", "tls_truststore"},
 	{"tls_client_", "tls_keystore"},
 	{"sasl_password", "sasl_kerberos_keytab"},
+	{"sasl_client_secret", "sasl_client_assertion"},
 }
 
 // inherit copies the first cluster's values, but for those that the standby's own replace or rule out.
@@ -172,7 +174,8 @@ func (r *standbyResolver) inherit() {
 		replaced := slices.Contains(r.own, inline) || slices.Contains(r.own, inline+"_file")
 		if r.first.given(s.key) && !replaced && !hasPrefix(s.key, withheld...) {
 			r.values[s.key] = r.first.values[s.key]
-			r.origins[s.key] = r.first.name(s.key) + " (inherited, unless " + standbyPrefix + s.key + " is " + unset + ")"
+			r.origins[s.key] = fmt.Sprintf("%s (inherited, unless %s is %s)",
+				r.first.name(s.key), standbyPrefix+s.key, unset)
 		}
 	}
 	if !slices.Contains(r.own, "security_protocol") {
@@ -218,7 +221,9 @@ const (
 )
 
 func loginKindOf(mechanism auth.Mechanism) loginKind {
-	return map[auth.Mechanism]loginKind{"GSSAPI": byKerberos, auth.OAuthBearer: byToken, auth.AWSMSKIAM: byAWS}[mechanism]
+	return map[auth.Mechanism]loginKind{
+		"GSSAPI": byKerberos, auth.OAuthBearer: byToken, auth.AWSMSKIAM: byAWS,
+	}[mechanism]
 }
 
 func (kind loginKind) uses(key string) bool {

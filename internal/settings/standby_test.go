@@ -20,7 +20,9 @@ func describeAccess(cfg kafka.Config) string {
 		text = fmt.Sprintf("tls(verify=%d name=%s cert=%t)", cfg.TLS.Verify, cfg.TLS.ServerName, cfg.TLS.Cert != "")
 	}
 	if s := cfg.SASL; s != nil {
-		parts := []string{string(s.Mechanism), s.Username.Value, s.Password.Value, s.TokenFile, s.AWSRegion, s.AWSRoleARN}
+		parts := []string{
+			string(s.Mechanism), s.Username.Value, s.Password.Value, s.TokenFile, s.AWSRegion, s.AWSRoleARN,
+		}
 		if s.Password.File != "" {
 			parts = append(parts, "file")
 		}
@@ -60,7 +62,8 @@ func TestStandbyInherits(t *testing.T) {
 		{"another region", keys{"aws_role_arn": "role"}, keys{"standby_aws_region": "eu"},
 			verified + " AWS_MSK_IAM eu role"},
 		{"its own credentials, less protected", scram, keys{
-			"standby_security_protocol": "SASL_PLAINTEXT", "standby_sasl_username": "eve", "standby_sasl_password": "pw",
+			"standby_security_protocol": "SASL_PLAINTEXT", "standby_sasl_username": "eve",
+			"standby_sasl_password": "pw",
 		}, "plaintext SCRAM-SHA-256 eve pw"},
 		{"from librdkafka's properties", keys{
 			"topic": "", "topics": "logs", "rdkafka.security.protocol": "SASL_SSL", "rdkafka.sasl.mechanism": "PLAIN",
@@ -106,16 +109,19 @@ func TestStandbyProblems(t *testing.T) {
 		want  string
 		given keys
 	}{
-		{"would inherit sasl_username, but it has no TLS", secured.With(keys{"standby_security_protocol": "SASL_PLAINTEXT"})},
+		{"would inherit sasl_username, but it has no TLS",
+			secured.With(keys{"standby_security_protocol": "SASL_PLAINTEXT"})},
 		{"would inherit sasl_password, but it has no TLS",
 			secured.With(keys{"standby_security_protocol": "SASL_PLAINTEXT", "standby_sasl_username": "eve"})},
 		{"tcp:// would send the credentials unencrypted", secured.With(keys{"standby_brokers": "tcp://spare"})},
 		{"its tls_verify checks less", secured.With(keys{"standby_tls_verify": "none"})},
-		{"its tls_min_version is lower", secured.With(keys{"tls_min_version": "1.3", "standby_tls_min_version": "unset"})},
+		{"its tls_min_version is lower",
+			secured.With(keys{"tls_min_version": "1.3", "standby_tls_min_version": "unset"})},
 		{"would inherit tls_client_cert", withStandby.With(keys{
 			"tls_client_cert": client.CertPEM, "tls_client_key": client.KeyPEM, "standby_tls_verify": "none",
 		})},
-		{"would inherit sasl_mechanism", withStandby.With(keys{"sasl_mechanism": "AWS_MSK_IAM", "standby_tls_verify": "none"})},
+		{"would inherit sasl_mechanism",
+			withStandby.With(keys{"sasl_mechanism": "AWS_MSK_IAM", "standby_tls_verify": "none"})},
 		{"PLAIN would send the password itself", secured.With(keys{
 			"security_protocol": "SASL_PLAINTEXT", "sasl_mechanism": "SCRAM-SHA-512", "standby_sasl_mechanism": "PLAIN",
 		})},
@@ -126,7 +132,8 @@ func TestStandbyProblems(t *testing.T) {
 			"standby_sasl_token_file": "t",
 		})},
 		{`standby_dial_timeout "soon": want a duration`, withStandby.With(keys{"standby_dial_timeout": "soon"})},
-		{`standby_brokers "tls://spare": credentials do not go`, ours.With(keys{"standby_brokers": "tls://a:hunter2@spare"})},
+		{`standby_brokers "tls://spare": credentials do not go`,
+			ours.With(keys{"standby_brokers": "tls://a:hunter2@spare"})},
 		{"standby_brokers: kafka:9092 is a broker of the first", ours.With(keys{"standby_brokers": "spare,kafka"})},
 		{"standby_url: the standby has the same topics", ours.With(keys{"standby_url": "tcp://spare/other"})},
 		{`failover_after "0": want a duration from 100ms`, withStandby.With(keys{"failover_after": "0"})},
