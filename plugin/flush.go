@@ -10,6 +10,9 @@ func (o *output) flush(calls []host.Flush) {
 	defer o.log.Recover(nil)
 	if host.EngineHasStopped() {
 		o.pipeline.BeginShutdown()
+		if !reloads.isReloading() {
+			o.pipeline.LiftPace() // Otherwise chunks that wait for room would use up shutdown_timeout.
+		}
 	}
 	chunks := make([]pipeline.Chunk, len(calls))
 	for i, call := range calls {

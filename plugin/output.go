@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"runtime"
 	"runtime/debug"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -61,7 +60,7 @@ func (o *output) start(get func(key string) string) bool {
 	}
 	if s.Enabled {
 		o.log.Infof("version %s, sending to %s through a buffer in %s",
-			version.Version, strings.Join(s.Kafka.Brokers, ", "), cmp.Or(s.Buffer.Dir, "memory"))
+			version.Version, s.Kafka.Destination(), cmp.Or(s.Buffer.Dir, "memory"))
 		o.secureRetries(s)
 	}
 	o.logAbilities()
