@@ -90,6 +90,9 @@ func RestoreSignalHandlers() { C.signals_restore() }
 func FLBPluginRegister(definition unsafe.Pointer) C.int {
 	r := registered()
 	C.host_register(definition, r.name, r.summary)
+	if processAbilities().Version.PassesMetricsAndTraces() {
+		C.host_register_event_types(definition)
+	}
 	if isReload := registeredBefore.Swap(true); r.keys != nil && hostMustCheckKeys(isReload, os.Args) {
 		C.host_register_keys(definition, r.keys)
 	}

@@ -76,6 +76,7 @@ int host_version(void);
 
 // register.c
 void host_register(void *definition, char *name, char *description);
+void host_register_event_types(void *definition);
 void *host_key_list_new(size_t count);
 void host_key_list_set(void *list, size_t index, char *name, char *description, bool repeats);
 void host_register_keys(void *definition, void *list);

@@ -26,6 +26,13 @@ func (v Version) IsNewerThanPlugin() bool { return v >= firstUnchecked }
 // hasKnownLayouts reports whether the host's structs are as the C files declare them.
 func (v Version) hasKnownLayouts() bool { return v >= firstChecked && v < firstUnchecked }
 
+// FirstWithEventTypes is the first release in which a Go output can ask for metrics and traces.
+const FirstWithEventTypes Version = 40203
+
+// PassesMetricsAndTraces reports whether the registration has a field to ask for them. That field is part of the
+// promised interface, so releases that have not been checked have it too.
+func (v Version) PassesMetricsAndTraces() bool { return v >= FirstWithEventTypes }
+
 // takesKeyList reports whether the host can be given a list of keys, so that it rejects the others.
 func (v Version) takesKeyList() bool { return v >= 50101 && v.hasKnownLayouts() }
 

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 enum { FLB_ERROR, FLB_OK, FLB_RETRY };
+enum { FLB_OUTPUT_LOGS = 1, FLB_OUTPUT_METRICS = 2, FLB_OUTPUT_TRACES = 4 };
 enum { MAX_OUTPUTS = 16, MAX_WORKERS = 16 };
 
 // It starts like struct mk_event.
@@ -103,6 +104,7 @@ const char *properties_get(const char *key, struct output *output);
 // plugin.c
 void plugin_open(const char *path);
 struct definition *plugin_register(void);
+bool plugin_takes(const struct definition *definition, int event_type);
 void plugin_unregister(struct definition *definition);
 bool plugin_init(struct output *output);
 void plugin_pre_run(void);

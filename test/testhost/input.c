@@ -43,11 +43,25 @@ static struct chunk *read_chunk(void) {
     return whole ? chunk : NULL;
 }
 
+static bool starts_with(const struct chunk *chunk, const char *start) {
+    return strncmp(chunk->data, start, strlen(start)) == 0;
+}
+
+// Fluent Bit knows a chunk's type from its input. Here it is told by how cmetrics and ctraces start a context.
+static int event_type_of(const struct chunk *chunk) {
+    if (starts_with(chunk, "\x82\xa4" "meta")) {
+        return FLB_OUTPUT_METRICS;
+    }
+    return starts_with(chunk, "\x81\xad" "resourceSpans") ? FLB_OUTPUT_TRACES : FLB_OUTPUT_LOGS;
+}
+
 static int on_readable(struct event *event) {
     struct config *config = event->data;
     struct chunk *chunk = read_chunk();
     if (chunk == NULL) {
         config->is_ingestion_active = 0;
+    } else if (!plugin_takes(config->definition, event_type_of(chunk))) {
+        fprintf(stderr, "[ host] a chunk has no route\n");
     } else if (!obey(config, chunk)) {
         tasks_add_chunk(chunk);
     }

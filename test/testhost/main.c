@@ -5,7 +5,8 @@
 //
 // It poses as that version of Fluent Bit, faults included; 0.0.0 stands for one that is unknown. The keys before the
 // first output are flush and grace, in seconds, and storage.type. Chunks come from standard input, as input.c
-// describes, and every output gets every chunk. The end of the input stops the host.
+// describes, and every output gets every chunk of a type that the plugin has registered for. The end of the input
+// stops the host.
 #include "host.h"
 
 int main(int argc, char **argv) {

@@ -24,13 +24,17 @@ void plugin_open(const char *path) {
     }
 }
 
+static bool has_event_type(void) { return version >= 40203; }
+
 // The definition has the size that the host's version gives it, and ends at a page that faults.
 struct definition *plugin_register(void) {
     long page = sysconf(_SC_PAGESIZE);
     char *pages = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     mprotect(pages + page, page, PROT_NONE);
     bool has_keys = version >= 50101;
-    size_t size = has_keys ? sizeof(struct definition) : offsetof(struct definition, event_type);
+    size_t size = has_keys           ? sizeof(struct definition)
+                  : has_event_type() ? offsetof(struct definition, keys)
+                                     : offsetof(struct definition, event_type);
     struct definition *definition = (void *)(pages + page - size);
     int (*register_plugin)(void *) = dlsym(library, "FLBPluginRegister");
     int result = register_plugin(definition);
@@ -43,6 +47,12 @@ struct definition *plugin_register(void) {
         fprintf(stderr, "[ host] the plugin listed its keys\n");
     }
     return definition;
+}
+
+// A plugin that names no event types gets logs.
+bool plugin_takes(const struct definition *definition, int event_type) {
+    int taken = has_event_type() && definition->event_type != 0 ? definition->event_type : FLB_OUTPUT_LOGS;
+    return (taken & event_type) != 0;
 }
 
 void plugin_unregister(struct definition *definition) {
