@@ -99,22 +99,7 @@ func (f *Filter) Apply(fields []chunk.Field) []chunk.Field {
 // ApplyToMetadata returns what is left of an event's metadata or group, which the value would have under name.
 // That is a map with entries, or nil. If it has to be rewritten, it is kept in storage.
 func (f *Filter) ApplyToMetadata(storage *[]byte, name, source []byte) []byte {
-	if source == nil || len(f.metadata.patterns) == 0 {
-		return source
-	}
-	f.stack = f.stack[:0]
-	s := f.selectEntry(&f.metadata, name, noIndex, msgpack.Map)
-	if s.keepsNothing() {
-		return nil
-	}
-	if len(s.patterns) == 0 {
-		return source
-	}
-	*storage, _ = f.rewrite((*storage)[:0], source, s)
-	if len(*storage) == 0 {
-		return nil
-	}
-	return msgpack.IfNotEmpty(*storage)
+	return f.applyAt(storage, [][]byte{name}, source)
 }
 
 // filterField returns what is left of a top-level field's value.

@@ -5,7 +5,6 @@ package msgpack
 
 import (
 	"encoding/binary"
-	"iter"
 	"math"
 
 	"github.com/tinylib/msgp/msgp"
@@ -219,6 +218,15 @@ func IntOf(value []byte) (int64, bool) {
 	return n, err == nil
 }
 
+// UintOf returns a value as a uint64, if it is an integer that is not negative.
+func UintOf(value []byte) (uint64, bool) {
+	if k := KindOf(value); k != Int && k != Uint {
+		return 0, false
+	}
+	n, _, err := msgp.ReadUint64Bytes(value)
+	return n, err == nil
+}
+
 // WholeNumberOf is IntOf that also takes a float with no fraction, as a Lua filter may give.
 func WholeNumberOf(value []byte) (int64, bool) {
 	if KindOf(value) != Float {
@@ -232,62 +240,4 @@ func WholeNumberOf(value []byte) (int64, bool) {
 func FloatOf(value []byte) float64 {
 	f, _, _ := msgp.ReadFloat64Bytes(value) // It cannot fail: the kind and length are checked.
 	return f
-}
-
-// IfNotEmpty returns a map or an array, or nil if it has no entries.
-func IfNotEmpty(container []byte) []byte {
-	if size, _ := Header(container); size == 0 {
-		return nil
-	}
-	return container
-}
-
-// Entries yields the keys and values of a map, and nothing for any other value.
-func Entries(value []byte) iter.Seq2[[]byte, []byte] {
-	return func(yield func(key, item []byte) bool) {
-		if KindOf(value) != Map {
-			return
-		}
-		count, body := Header(value)
-		for range count {
-			var key, item []byte
-			key, body = Cut(body)
-			item, body = Cut(body)
-			if !yield(key, item) {
-				return
-			}
-		}
-	}
-}
-
-// Entry returns the last value under name, if value is a map.
-func Entry(value []byte, name string) (found []byte) {
-	if KindOf(value) != Map {
-		return nil
-	}
-	count, body := Header(value)
-	for range count {
-		var key, item []byte
-		key, body = Cut(body)
-		item, body = Cut(body)
-		if text, ok := StringOf(key); ok && string(text) == name {
-			found = item
-		}
-	}
-	return found
-}
-
-// Element returns the value at index, if value is an array that long.
-func Element(value []byte, index int) (found []byte) {
-	if KindOf(value) != Array {
-		return nil
-	}
-	count, body := Header(value)
-	if index >= count {
-		return nil
-	}
-	for range index + 1 {
-		found, body = Cut(body)
-	}
-	return found
 }

@@ -64,9 +64,15 @@ func (r *Redactor) Counts() Counts { return r.counts }
 
 // Rewrite returns a checked msgpack map without its secrets, or nil if it has none. The result is valid until the
 // next call, and value must stay as it is until the next chunk.
-func (r *Redactor) Rewrite(value []byte) []byte {
+func (r *Redactor) Rewrite(value []byte) []byte { return r.rewrite(value, 0) }
+
+// RewritePart is Rewrite for any checked value that is only a part of a record, such as a span's name or attributes.
+// It keeps no reference to the value.
+func (r *Redactor) RewritePart(value []byte) []byte { return r.rewrite(value, 1) }
+
+func (r *Redactor) rewrite(value []byte, depth int) []byte {
 	r.source, r.copied, r.out = value, 0, r.out[:0]
-	r.value(0, 0)
+	r.value(0, depth)
 	if r.copied == 0 {
 		return nil
 	}
