@@ -2,7 +2,7 @@
 //
 // A worker takes a chunk through these steps. Its secrets are replaced (package redact). Then each record is
 // read (record.go), routed (router.go), and written by its format's encoder (kind.go has the table) into its topic's
-// message set (output.go).
+// message set (output.go). Metrics and traces take a way of their own (otlpsignals.go).
 //
 // A record is never decoded into Go values: each step reads the msgpack where it lies. Records that differ only in
 // their scalars share their work (package shape). In steady state nothing is allocated per record.
@@ -15,7 +15,9 @@ import (
 	"kafka_go/format/chunk"
 	"kafka_go/format/expr"
 	"kafka_go/format/filter"
+	"kafka_go/format/otlp"
 	"kafka_go/format/redact"
+	"kafka_go/format/signals"
 	"kafka_go/internal/message"
 )
 
@@ -57,7 +59,7 @@ type Result struct {
 	// Waiting lists the topics that have no set, because their schemas are not known yet. The other sets are whole.
 	Waiting  []Waiting
 	Unplaced []Unplaced
-	// Damage is set if the chunk could not be read to its end. Sets holds the records before that.
+	// Damage is set if some of the chunk could not be read. Sets holds the records that could.
 	Damage error
 	// Retry is set if the chunk cannot be formatted now, but may be later. The rest of the result is then empty.
 	Retry error
@@ -69,7 +71,7 @@ type Misfits struct {
 	DeadLetters int // They could not be written in the format.
 }
 
-// Format encodes every record of a chunk.
+// Format encodes every record of a chunk. Only an OTLP format takes a chunk of metrics or traces.
 func (f *Formatter) Format(tag string, chunk []byte) Result {
 	var w *worker
 	select {
@@ -77,7 +79,12 @@ func (f *Formatter) Format(tag string, chunk []byte) Result {
 	default:
 		w = newWorker(f)
 	}
-	result := w.format(tag, chunk)
+	var result Result
+	if w.signals != nil && signals.Of(chunk) != otlp.Logs {
+		result = w.signals.format(tag, chunk)
+	} else {
+		result = w.format(tag, chunk)
+	}
 	// A worker is not reused if it panicked, or if an outsize chunk or message may have swollen its scratch space.
 	if w.allowance.rare == rareReserve && len(chunk) <= largestUsualChunk {
 		select {
@@ -95,4 +102,9 @@ func (f *Formatter) VouchesFor(topic string) bool {
 }
 
 // Count returns how many records can be read from a chunk.
-func Count(events []byte) int { return chunk.Count(events) }
+func Count(events []byte) int {
+	if signals.Of(events) != otlp.Logs {
+		return signals.Count(events)
+	}
+	return chunk.Count(events)
+}

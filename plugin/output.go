@@ -62,6 +62,7 @@ func (o *output) start(get func(key string) string) bool {
 		o.log.Infof("version %s, sending to %s through a buffer in %s",
 			version.Version, s.Kafka.Destination(), cmp.Or(s.Buffer.Dir, "memory"))
 		o.secureRetries(s)
+		o.warnOfMissingSignals(s)
 	}
 	o.logAbilities()
 	o.demand.workers = max(o.instance.HoldBackWorkers(), 1)
@@ -80,6 +81,13 @@ func (o *output) logAbilities() {
 		o.log.Warnf("%s", abilities)
 	} else {
 		o.log.Infof("%s", abilities)
+	}
+}
+
+func (o *output) warnOfMissingSignals(s *settings.Settings) {
+	if running := o.instance.Abilities.Version; s.Format.Kind.OTLP != 0 && !running.PassesMetricsAndTraces() {
+		o.log.Warnf("on Fluent Bit %s this output gets only logs: metrics and traces cannot come to a Go output "+
+			"unless it finds Fluent Bit %s or later", running, host.FirstWithEventTypes)
 	}
 }
 
