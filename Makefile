@@ -3,7 +3,7 @@ SOURCES := go.mod go.sum $(shell find buffer cmd format internal kafka plugin sc
 WITH_KAFKA = KAFKA_LIBS=$(CURDIR)/bin/apache-kafka
 OLD_KAFKAS = bin/apache-kafka-0.11.0.3 bin/apache-kafka-2.2.2
 
-.PHONY: build demo test test-kafka chaos soak fuzz lint lint-deploy bench pgo docs clean
+.PHONY: build demo test test-kafka test-collector chaos soak fuzz lint lint-deploy bench pgo docs clean
 .DELETE_ON_ERROR:
 
 build: bin/out_kafka_go.so bin/fluent-bit-kafka
@@ -19,6 +19,10 @@ bin/fluent-bit-kafka: $(SOURCES)
 bin/test-host: $(wildcard test/testhost/*.[ch])
 	@mkdir -p bin
 	$(CC) -O1 -D_GNU_SOURCE -Wall -Werror -rdynamic -o $@ $(filter %.c,$^) -ldl -lpthread
+
+bin/collector: $(wildcard test/collector/*)
+	go build -C test/collector -o $(CURDIR)/$@ .
+	@touch $@
 
 bin/apache-kafka: test/apache-kafka/pom.xml
 	rm -rf $@
@@ -38,6 +42,9 @@ test: build
 
 test-kafka: build bin/apache-kafka $(OLD_KAFKAS)
 	$(WITH_KAFKA) go test -count=1 -parallel 4 -timeout 45m ./test/e2e
+
+test-collector: build bin/apache-kafka bin/collector
+	$(WITH_KAFKA) COLLECTOR=$(CURDIR)/bin/collector go test -count=1 -timeout 20m -v -run TestCollector ./test/e2e
 
 # CHAOS=short is the form that CI runs; SEED picks another schedule.
 CHAOS ?= full

@@ -16,6 +16,7 @@ const (
 	HeaderReserved
 	PartitionUnresolved
 	ValueUnresolved
+	IDMalformed
 	fallbackKinds
 )
 
@@ -23,6 +24,6 @@ const (
 func (f Fallback) Reason() stats.Reason {
 	return [...]stats.Reason{
 		"topic_unresolved", "topic_illegal", "topic_not_allowed", "topic_limit", "key_unresolved",
-		"header_unresolved", "header_reserved", "partition_unresolved", "value_unresolved",
+		"header_unresolved", "header_reserved", "partition_unresolved", "value_unresolved", "id_malformed",
 	}[f]
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"slices"
 
+	"kafka_go/format/msgpack"
 	"kafka_go/format/otlp"
 	"kafka_go/internal/bytepool"
 	"kafka_go/internal/message"
@@ -25,8 +26,9 @@ type requestTarget struct {
 // routeResource routes metrics or spans by their resource, whose attributes are a msgpack map or nil. They are as
 // redaction left them, before any filter. The route holds until the end of the chunk. It has the key that
 // otlp_partition_by resource gives, and for that the caller puts only this resource in a request.
-func (r *router) routeResource(signal otlp.Signal, attributes []byte) requestRoute {
+func (r *router) routeResource(signal otlp.Signal, attributes []byte, at msgpack.Time) requestRoute {
 	r.record.becomeEmpty()
+	r.record.Time = at
 	r.setResource(signal, attributes)
 	r.route()
 	return r.requestRoute(signal)

@@ -26,6 +26,8 @@ type worker struct {
 	encoder      recordEncoder
 	chunkEncoder chunkEncoder
 
+	signals *signalsEncoder // It is nil unless the format is OTLP.
+
 	// scratch holds a message on its way to a set.
 	scratch []byte
 }
@@ -43,6 +45,9 @@ func newWorker(f *Formatter) *worker {
 	} else {
 		w.encoder = kind.newEncoder(w)
 	}
+	if w.config.Kind.OTLP != 0 {
+		w.signals = newSignalsEncoder(w)
+	}
 	return w
 }
 
@@ -54,9 +59,7 @@ func (w *worker) format(tag string, events []byte) Result {
 		events, damaged = w.rewriting.Apply(events)
 		redactions = w.redactor.Counts()
 	}
-	w.record.startChunk(tag, events)
-	w.router.startChunk()
-	w.allowance, w.misfits = newAllowance(len(events)), Misfits{}
+	w.startChunk(tag, events)
 
 	err := w.encodeChunk()
 	if err != nil {
@@ -67,11 +70,7 @@ func (w *worker) format(tag string, events []byte) Result {
 	result := Result{
 		Sets: w.output.take(len(events)), Fallbacks: w.record.fallbacks, Misfits: w.misfits, Redactions: redactions,
 	}
-	damaged += len(w.record.Rest)
-	if damaged > 0 {
-		result.Damage = fmt.Errorf("the chunk is damaged at byte %d; the %d bytes from there on cannot be read",
-			max(size-damaged, 0), damaged)
-	}
+	result.Damage = damageAtEnd(size, damaged+len(w.record.Rest))
 	if reporter, ok := w.encoder.(chunkReporter); ok {
 		reporter.report(&result)
 	}
@@ -79,6 +78,21 @@ func (w *worker) format(tag string, events []byte) Result {
 		result.Waiting[i].Members = emptyMembers[waiting.Topic]
 	}
 	return result
+}
+
+func (w *worker) startChunk(tag string, events []byte) {
+	w.record.startChunk(tag, events)
+	w.router.startChunk()
+	w.allowance, w.misfits = newAllowance(len(events)), Misfits{}
+}
+
+// damageAtEnd returns the error for a chunk whose last bytes cannot be read, or nil if there are none.
+func damageAtEnd(size, damaged int) error {
+	if damaged == 0 {
+		return nil
+	}
+	return fmt.Errorf("the chunk is damaged at byte %d; the %d bytes from there on cannot be read",
+		max(size-damaged, 0), damaged)
 }
 
 func (w *worker) encodeChunk() error {

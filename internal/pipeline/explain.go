@@ -29,7 +29,7 @@ func (x *explainer) noteFormatting(tag string, result *format.Result) {
 	x.noteRedactions(&result.Redactions)
 	if result.Damage != nil {
 		x.ledger.Add(stats.Errors, "", "damaged_chunk", 1)
-		x.log.Errorf("tag %.200q: %v; the records before that are sent", tag, result.Damage)
+		x.log.Errorf("tag %.200q: %v; the other records are sent", tag, result.Damage)
 	}
 }
 

@@ -69,6 +69,9 @@ func (f *Flush) prepare(blocked bool) (e entry, ok bool) {
 	p := f.pipeline
 	// A chunk that causes a panic stays with Fluent Bit, and holds up no other in its group.
 	defer p.log.Recover(func() { f.turnedAway = true })
+	if p.ignores(f.chunk) {
+		return e, false
+	}
 	if !p.settings.Enabled {
 		count := format.Count(f.chunk.Data)
 		p.ledger.Add(stats.Accepted, "", "", count)

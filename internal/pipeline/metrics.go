@@ -48,6 +48,8 @@ var counters = [stats.Counters]Metric{
 		"Secrets replaced."),
 	stats.Unplaced: counter("unplaced_fields_total", byTopic,
 		"Fields left out because the schema has no place for them."),
+	stats.Ignored: counter("ignored_records_total", []string{"signal"},
+		"Data points and spans discarded because the format is not OTLP."),
 }
 
 var (

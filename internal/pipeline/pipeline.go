@@ -33,6 +33,8 @@ type Pipeline struct {
 	tickets   tickets
 	stalls    stallHistory
 	unplaced  unplacedNames
+	// saidIgnored logs the first metrics or traces that the format cannot carry.
+	saidIgnored sync.Once
 	// stopBy is when shutdown_timeout ends. It is nil until the shutdown begins.
 	stopBy atomic.Pointer[time.Time]
 

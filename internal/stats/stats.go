@@ -28,6 +28,7 @@ const (
 	Errors
 	Redactions
 	Unplaced
+	Ignored
 	Counters // how many there are
 )
 

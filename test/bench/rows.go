@@ -86,7 +86,7 @@ func (s *saturationSuite) rows() []*row {
 			network{}, nil, nil, 0, 0),
 		s.row("Kubernetes, SASL_SSL", kubernetesInput, network{secure: true}, nil, nil, 3, 0),
 	)
-	rows = append(rows, s.otlpLogRows()...)
+	rows = slices.Concat(rows, s.otlpLogRows(), s.signalRows())
 	return slices.Concat(rows, s.redactionRows(), s.telemetryRows(), s.formatRows(), s.extremeRows(), s.distantRows())
 }
 

@@ -17,6 +17,9 @@ import (
 	"time"
 
 	"github.com/tinylib/msgp/msgp"
+
+	"kafka_go/format/otlp"
+	"kafka_go/format/signals"
 )
 
 // Keys is one section of a configuration.
@@ -182,7 +185,8 @@ func (h *Host) Send(tag string, chunk []byte) {
 	var head, options []byte
 	if h.IsReal() {
 		head = msgp.AppendBytesHeader(msgp.AppendString([]byte{0x93}, tag), uint32(len(chunk)))
-		options = []byte("\x81\xadfluent_signal\x00")
+		number := byte(slices.Index(otlp.Signals, signals.Of(chunk))) // Fluent Bit has them in the same order.
+		options = append([]byte("\x81\xadfluent_signal"), number)
 	} else {
 		head = binary.NativeEndian.AppendUint32(head, uint32(len(tag)))
 		head = binary.NativeEndian.AppendUint32(head, uint32(len(chunk)))
