@@ -222,9 +222,3 @@ func (b *Buffer) KeepDeadLetters(letters *message.Set) error {
 	defer b.putMu.Unlock()
 	return b.disk.deadLetters.add(lines)
 }
-
-// RequeueDeadLetters moves the dead-letter file's records back into the backlogs of the topics
-// first meant for them, and returns how many. Call it before the writer starts.
-func (b *Buffer) RequeueDeadLetters() (requeued int, err error) {
-	return b.disk.deadLetters.requeue(func(set message.Set) error { return b.force(set, nil) })
-}

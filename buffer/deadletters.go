@@ -3,14 +3,17 @@ package buffer
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
+	"time"
 
-	"kafka_go/format/otlp"
+	"github.com/gofrs/flock"
+
 	"kafka_go/internal/message"
 )
 
@@ -18,11 +21,17 @@ const (
 	// DeadLetterFile is the name, in the buffer's directory, of the records that no topic would take.
 	DeadLetterFile = "dead-letters.jsonl"
 
-	requeueBatch      = 1 << 20
-	longestDeadLetter = 256 << 20
+	// sentMark takes the place of a line's first byte once its record has been sent again.
+	sentMark      = '#'
+	byteOrderMark = "\uFEFF"
+
+	// deadLetterLockWait is short, because no chunk can enter the buffer meanwhile.
+	deadLetterLockWait = time.Second
 )
 
-// deadLetterFile adds to DeadLetterFile, and reads it back.
+var errDeadLettersLocked = errors.New("another process has " + DeadLetterFile + " locked")
+
+// deadLetterFile adds to DeadLetterFile.
 type deadLetterFile struct{ dir *directory }
 
 func deadLetterLines(letters *message.Set) (lines []byte, err error) {
@@ -51,6 +60,11 @@ func (l *deadLetterFile) append(lines []byte) error {
 	if err := l.dir.lock.reclaim(); err != nil {
 		return err
 	}
+	unlock, err := lockDeadLetterFile(l.dir.path)
+	if err != nil {
+		return err
+	}
+	defer unlock()
 	defer l.dir.quarantine.changed()
 	size := fileSize(l.dir.join(DeadLetterFile))
 	if size > 0 && !l.endsInNewline(size) { // A crash cut the last line short.
@@ -70,113 +84,67 @@ func (l *deadLetterFile) endsInNewline(size int64) bool {
 	return err == nil && last[0] == '\n'
 }
 
-// measureDeadLetters returns the number of non-blank lines in dir's dead-letter file, and the length of the longest.
-// It holds none of them in memory.
-func measureDeadLetters(dir string) (count int, longest int64, err error) {
-	f, err := os.Open(filepath.Join(dir, DeadLetterFile))
-	if errors.Is(err, fs.ErrNotExist) {
-		return 0, 0, nil
+// lockDeadLetterFile keeps the file from being added to and replaced at once, which a replay may do in another
+// process. The lock is on formatFile, since that one is never replaced.
+func lockDeadLetterFile(dir string) (unlock func(), err error) {
+	ctx, cancel := context.WithTimeout(context.Background(), deadLetterLockWait)
+	defer cancel()
+	lock := flock.New(filepath.Join(dir, formatFile), flock.SetFlag(os.O_RDONLY))
+	if _, err := lock.TryLockContext(ctx, time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
+		return nil, errDeadLettersLocked
 	} else if err != nil {
-		return 0, 0, err
+		return nil, err
 	}
-	reader := bufio.NewReaderSize(f, scanWindow)
-	length, blank := int64(0), true
+	return func() { _ = lock.Close() }, nil
+}
+
+// lineExtent is where a line of the file lies, from its first byte that is not a space to the end of its newline.
+type lineExtent struct {
+	number     int
+	start, end int64
+}
+
+// eachUnsentLine finds the lines between two offsets that are neither blank nor sent. It holds none in memory.
+func eachUnsentLine(f io.ReaderAt, from, to int64, visit func(lineExtent) error) error {
+	reader := bufio.NewReaderSize(io.NewSectionReader(f, from, to-from), scanWindow)
+	if start, _ := reader.Peek(len(byteOrderMark)); from == 0 && string(start) == byteOrderMark {
+		skipped, _ := reader.Discard(len(byteOrderMark))
+		from += int64(skipped)
+	}
+	line, blank, sent := lineExtent{number: 1, end: from}, true, false
 	for {
 		part, err := reader.ReadSlice('\n')
-		length += int64(len(part))
-		blank = blank && len(bytes.TrimSpace(part)) == 0
-		if errors.Is(err, bufio.ErrBufferFull) {
+		line.end += int64(len(part))
+		if text := bytes.TrimLeft(part, " \t\r\n"); blank && len(text) > 0 {
+			line.start, blank, sent = line.end-int64(len(text)), false, text[0] == sentMark
+		}
+		switch {
+		case errors.Is(err, bufio.ErrBufferFull):
 			continue
+		case err != nil && !errors.Is(err, io.EOF):
+			return err
+		case !blank && !sent:
+			if err := visit(line); err != nil {
+				return err
+			}
 		}
-		if !blank {
-			count++
+		if err != nil {
+			return nil
 		}
-		longest, length, blank = max(longest, length), 0, true
-		if errors.Is(err, io.EOF) {
-			return count, longest, f.Close()
-		} else if err != nil {
-			return 0, 0, errors.Join(err, f.Close())
-		}
+		line.number, blank = line.number+1, true
 	}
 }
 
-// eachDeadLetter calls visit with each non-blank line of dir's dead-letter file, and its number.
-func eachDeadLetter(dir string, visit func(number int, line []byte) error) error {
+func countDeadLetters(dir string) (count int, err error) {
 	f, err := os.Open(filepath.Join(dir, DeadLetterFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil
+		return 0, nil
 	} else if err != nil {
-		return err
-	}
-	lines := bufio.NewScanner(f)
-	lines.Buffer(nil, longestDeadLetter+1)
-	for number := 1; err == nil && lines.Scan(); number++ {
-		if line := bytes.TrimSpace(lines.Bytes()); len(line) > 0 {
-			err = visit(number, line)
-		}
-	}
-	return errors.Join(err, lines.Err(), f.Close())
-}
-
-// requeue hands the file's records to store, a set at a time, and then deletes the file.
-func (l *deadLetterFile) requeue(store func(message.Set) error) (requeued int, err error) {
-	if err := l.checkRequeue(); err != nil {
 		return 0, err
 	}
-	// Every line is checked first, so that a bad one leaves the file and the backlogs as they were.
-	err = eachDeadLetter(l.dir.path, func(number int, line []byte) error {
-		if _, err := message.ParseLine(line); err != nil {
-			return fmt.Errorf("%s line %d: %w; mend or remove that line", DeadLetterFile, number, err)
-		}
-		requeued++
+	err = eachUnsentLine(f, 0, math.MaxInt64, func(lineExtent) error {
+		count++
 		return nil
 	})
-	if err != nil || requeued == 0 {
-		return 0, err
-	}
-	var set message.Set
-	flush := func() (err error) {
-		if set.Count > 0 {
-			err, set = store(set), message.Set{}
-		}
-		return err
-	}
-	err = eachDeadLetter(l.dir.path, func(_ int, line []byte) error {
-		letter, err := message.ParseLine(line)
-		if err == nil && (letter.Topic != set.Topic || len(set.Data) > requeueBatch) {
-			err = flush()
-		}
-		set.Topic = letter.Topic
-		m := letter.Message()
-		otlp.Recognize(&m)
-		set.Add(&m)
-		return err
-	})
-	err = errors.Join(err, flush())
-	if err != nil {
-		return 0, err
-	}
-	defer l.dir.quarantine.changed()
-	size := fileSize(l.dir.join(DeadLetterFile))
-	if err := l.dir.files.remove(l.dir.join(DeadLetterFile)); err != nil {
-		return requeued, err
-	}
-	l.dir.space.freed(size)
-	return requeued, nil
-}
-
-// checkRequeue refuses dead letters that would not fit in memory or on the disk, before any of them is moved.
-func (l *deadLetterFile) checkRequeue() error {
-	_, longest, err := measureDeadLetters(l.dir.path)
-	if err != nil {
-		return err
-	}
-	if longest > longestDeadLetter {
-		return fmt.Errorf("%s has a line of %d bytes, and the limit is 256 MiB; remove that line",
-			DeadLetterFile, longest)
-	}
-	if err := l.dir.space.canMove(fileSize(l.dir.join(DeadLetterFile))); err != nil {
-		return fmt.Errorf("no room to queue the dead letters again: %w. Free space, or drain a copy elsewhere", err)
-	}
-	return nil
+	return count, errors.Join(err, f.Close())
 }

@@ -68,8 +68,10 @@ func (r *diskReporter) advice(err error) string {
 		return "What is queued is still sent. Mount the volume read-write; if it was, see the kernel's log"
 	case errors.Is(err, fs.ErrPermission):
 		return "What is queued is still sent. Let Fluent Bit's user write to the directory and its files"
-	case errors.Is(err, errInUse):
+	case errors.Is(err, ErrInUse):
 		return "Stop the other one"
+	case errors.Is(err, errDeadLettersLocked):
+		return "A replay holds it for a moment; if this lasts, end that replay"
 	case errors.Is(err, syscall.EMFILE), errors.Is(err, syscall.ENFILE):
 		return "Raise the limit on open files"
 	case errors.Is(err, errBlockTooLarge):

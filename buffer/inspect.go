@@ -26,18 +26,26 @@ type TopicContents struct {
 	Oldest  time.Time `json:"oldest"`
 }
 
+// CheckDirectory returns an error unless dir is a buffer that this release can read.
+func CheckDirectory(dir string) error {
+	if _, err := os.Stat(dir); err != nil {
+		return err
+	}
+	marked, err := checkFormat(dir)
+	if err == nil && !marked && !hasBacklog(dir) {
+		return fmt.Errorf("%s is not a buffer directory: it has no %s file", dir, formatFile)
+	}
+	return err
+}
+
 // Inspect describes a buffer directory without locking or changing it, so it may be in use.
 func Inspect(dir string) (Contents, error) {
 	contents := Contents{Topics: []TopicContents{}, DamagedFiles: damagedFiles(dir)}
-	if _, err := os.Stat(dir); err != nil {
-		return contents, err
-	}
-	marked, err := checkFormat(dir)
-	if err != nil {
+	if err := CheckDirectory(dir); err != nil {
 		return contents, err
 	}
 	topics := map[string]TopicContents{}
-	_, err = survey(osFiles{}, dir, func(found surveyed) {
+	_, err := survey(osFiles{}, dir, func(found surveyed) {
 		contents.LostRecords += found.lost
 		for _, g := range found.unreadable {
 			if !g.torn {
@@ -57,12 +65,9 @@ func Inspect(dir string) (Contents, error) {
 	if err != nil {
 		return contents, err
 	}
-	if !marked && len(topics) == 0 {
-		return contents, fmt.Errorf("%s is not a buffer directory: it has no %s file", dir, formatFile)
-	}
 	for _, name := range slices.Sorted(maps.Keys(topics)) {
 		contents.Topics = append(contents.Topics, topics[name])
 	}
-	contents.DeadLetters, _, err = measureDeadLetters(dir)
+	contents.DeadLetters, err = countDeadLetters(dir)
 	return contents, err
 }

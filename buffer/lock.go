@@ -25,7 +25,8 @@ type directoryLock struct {
 
 func (l *directoryLock) held() bool { return l.file != nil }
 
-var errInUse = errors.New("in use by another output or process; each needs a directory of its own")
+// ErrInUse says that a directory is locked.
+var ErrInUse = errors.New("in use by another output or process; each needs a directory of its own")
 
 // claim makes the directory if need be, locks it and marks it as a buffer. If it fails, no lock is held.
 func (l *directoryLock) claim() error {
@@ -42,7 +43,7 @@ func (l *directoryLock) claim() error {
 		return err
 	}
 	if !locked {
-		return fmt.Errorf("%s is %w", l.dir.path, errInUse)
+		return fmt.Errorf("%s is %w", l.dir.path, ErrInUse)
 	}
 	if !marked {
 		if err := l.dir.syncer.writeDurably(formatFile, 0, []byte(formatVersion+"\n")); err != nil {

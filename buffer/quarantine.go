@@ -35,7 +35,7 @@ type quarantine struct {
 }
 
 var errQuarantineFull = errors.New(DeadLetterFile + " and " + damagedDir + "/ have reached buffer_size. " +
-	"Move them out of buffer_dir, or set dead_letter_topic")
+	"Replay the dead letters, move them out of buffer_dir, or set dead_letter_topic")
 
 // size returns the size of its files.
 func (q *quarantine) size() int64 {

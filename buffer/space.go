@@ -130,16 +130,6 @@ func (s *space) borrow(size int64) error {
 
 func (s *space) creditLimit() int64 { return max(2*s.largestSegment, minReserve, s.margin()/2) }
 
-// canMove returns an error unless there is room to move size bytes before any are freed.
-func (s *space) canMove(size int64) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if size > max(s.measure(), 0)+s.creditLimit() {
-		return s.marginError()
-	}
-	return nil
-}
-
 // freed notes that a file of this size is gone. On a volume that is short of room, the space goes back to the
 // reserve at once, before another program takes it.
 func (s *space) freed(size int64) {

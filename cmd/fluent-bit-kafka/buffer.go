@@ -1,23 +1,24 @@
 package main
 
 import (
+	"bufio"
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"text/tabwriter"
 	"time"
 
 	"github.com/dustin/go-humanize"
 
 	"kafka_go/buffer"
-	"kafka_go/internal/logs"
 	"kafka_go/internal/settings"
 	"kafka_go/internal/stats"
-	"kafka_go/kafka"
 )
 
 type listCommand struct {
-	Dir  string `arg:"" help:"The output's buffer_dir. It may be in use."`
+	Dir  string `arg:"" predictor:"dir" help:"The output's buffer_dir. It may be in use."`
 	JSON bool   `name:"json" help:"Print the result as JSON."`
 }
 
@@ -56,98 +57,95 @@ func (cmd *listCommand) Run(c *console) error {
 	return err
 }
 
-type drainCommand struct {
-	Dir string `arg:"" optional:"" help:"The directory. The default is the output's buffer_dir."`
+type purgeCommand struct {
+	Dir string `arg:"" optional:"" predictor:"dir" help:"The directory. The default is the output's buffer_dir."`
 	source
-	DeadLetters bool          `help:"Also send the dead letters again, each to the topic first meant for it."`
-	Patience    time.Duration `default:"1m" help:"Give up when nothing has been delivered for this long."`
+	Topic topicName `required:"" placeholder:"NAME" help:"Discard this topic's backlog."`
+	Yes   bool      `short:"y" help:"Do not ask."`
 }
 
-func (*drainCommand) Help() string {
-	return `The records are already formatted and have their topics, so only the connection and sending ` +
-		`settings apply. Whatever is not delivered stays in the directory, and the command exits with 1.
+func (*purgeCommand) Help() string {
+	return `The records are gone for good. Other topics' backlogs and the dead letters stay.
 
-Examples:
+Example:
 
-  fluent-bit-kafka buffer drain /var/lib/fluent-bit/kafka -p brokers=kafka:9092
-  fluent-bit-kafka buffer drain -c fluent-bit.conf --dead-letters`
+  fluent-bit-kafka buffer purge /var/lib/fluent-bit/kafka --topic logs-typo`
 }
 
-func (cmd *drainCommand) Run(c *console) error {
-	s, err := cmd.one(c, settings.Section{NoRouting: true})
+func (cmd *purgeCommand) Run(c *console) error {
+	cfg, err := cmd.bufferConfig(c)
 	if err != nil {
 		return err
+	}
+	bar := newProgress(c)
+	backlog, err := openBacklog(cfg, stats.NewLedger(1), bar)
+	if err != nil {
+		return err
+	}
+	return errors.Join(cmd.purge(c, backlog, cfg.Dir, bar), backlog.Close())
+}
+
+// bufferConfig needs no settings if the directory is named.
+func (cmd *purgeCommand) bufferConfig(c *console) (buffer.Config, error) {
+	from := cmd.source
+	if from.Config == "" && from.Property == nil {
+		from.Property = []string{"buffer_dir=" + cmd.Dir}
+	}
+	s, err := from.one(c, settings.Section{NoRouting: true, NoConnection: true})
+	if err != nil {
+		return buffer.Config{}, err
 	}
 	s.Buffer.Dir = cmp.Or(cmd.Dir, s.Buffer.Dir)
-	if s.Buffer.Dir == "" {
-		return errors.New("name the directory to drain, or an output that has buffer_dir")
-	}
-	if !s.Enabled {
-		return errors.New("enabled is off; add -p enabled=on to drain")
-	}
-	if _, err := buffer.Inspect(s.Buffer.Dir); err != nil { // Open would make a new buffer of a mistyped path.
-		return err
-	}
-	ledger := stats.NewLedger(s.Format.MaxTopics)
-	log := logs.New(logs.Warn, func(level logs.Level, line string) { c.notef("%s: %s", level, line) })
-	backlog, err := buffer.Open(s.Buffer, ledger, log)
+	return s.Buffer, nil
+}
+
+func (cmd *purgeCommand) purge(c *console, backlog *buffer.Buffer, dir string, bar *progress) error {
+	topic := string(cmd.Topic)
+	total, err := backlogOf(backlog, topic)
 	if err != nil {
 		return err
 	}
-	return errors.Join(cmd.drain(c, s, backlog, ledger, log), backlog.Close())
+	if !cmd.Yes {
+		_, _ = fmt.Fprintf(c.err, "Discard the %d records for topic %s in %s, for good? [y/N] ", total, topic, dir)
+		answer, _ := bufio.NewReader(c.in).ReadString('\n')
+		if !slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer))) {
+			return errors.New("nothing was discarded. Answer y, or add --yes")
+		}
+	}
+	left := func() int64 { return backlog.State().Topics[topic].Records }
+	err = buffer.Purge(backlog, topic, func() { bar.show(fmt.Sprintf("%d%% discarded", percent(total-left(), total))) })
+	bar.erase()
+	c.printf("discarded %d\n", total-left())
+	return err
 }
 
-func (cmd *drainCommand) drain(
-	c *console, s *settings.Settings, backlog *buffer.Buffer, ledger *stats.Ledger, log *logs.Logger,
-) error {
-	if cmd.DeadLetters {
-		requeued, err := backlog.RequeueDeadLetters()
-		if err != nil {
-			return err
-		}
-		c.notef("dead letters queued again: %d", requeued)
+// openBacklog locks a directory that is a buffer already.
+func openBacklog(cfg buffer.Config, ledger *stats.Ledger, bar *progress) (*buffer.Buffer, error) {
+	if cfg.Dir == "" {
+		return nil, errors.New("name the directory, or an output that has buffer_dir")
 	}
-	writer, err := kafka.Start(s.Kafka, backlog, ledger, log)
-	if err != nil {
-		return err
+	if err := buffer.CheckDirectory(cfg.Dir); err != nil { // Open would make a new buffer of a mistyped path.
+		return nil, err
 	}
-	cmd.watch(c, backlog, writer, s.Kafka.Standby)
-	writer.Close(min(s.ShutdownTimeout, cmd.Patience))
-
-	counts := ledger.Snapshot()
-	left, _ := backlog.Pending()
-	c.printf("delivered %d, dead-lettered %d, dropped %d, left %d\n",
-		counts.Total(stats.Delivered), counts.Total(stats.DeadLettered), counts.Total(stats.Dropped), left)
-	if left > 0 {
-		return fmt.Errorf("%d records are still in %s", left, s.Buffer.Dir)
+	backlog, err := buffer.Open(cfg, ledger, bar.logger())
+	if errors.Is(err, buffer.ErrInUse) {
+		return nil, backlogInUseError(cfg.Dir)
 	}
-	// Damage can hide how many records it took, so the counts alone may show no loss.
-	damage := counts.Counts[stats.Series{Counter: stats.Errors, Reason: stats.Damaged}]
-	if damage > 0 || counts.Total(stats.Delivered) < counts.Total(stats.Accepted) {
-		return errReported
-	}
-	return nil
+	return backlog, err
 }
 
-// watch shows progress each second until the backlog is gone, stuck or the command is interrupted.
-// To wait for max_bytes_per_second or failover_after is not to be stuck.
-func (cmd *drainCommand) watch(c *console, backlog *buffer.Buffer, writer *kafka.Delivery, standby *kafka.Standby) {
-	patience := cmd.Patience
-	if standby != nil {
-		patience += standby.FailoverAfter
+// backlogInUseError is the path of a directory that is locked.
+type backlogInUseError string
+
+func (dir backlogInUseError) Error() string {
+	return string(dir) + " is in use by another output or process. Stop Fluent Bit, or give the output a new " +
+		"buffer_dir and reload it"
+}
+
+// backlogOf returns how many records wait for a topic. If none does, the name is likely mistyped.
+func backlogOf(backlog *buffer.Buffer, topic string) (int64, error) {
+	if records := backlog.State().Topics[topic].Records; records > 0 {
+		return records, nil
 	}
-	ctx, stop := c.interruptible()
-	defer stop()
-	total, _ := backlog.Pending()
-	last, movedAt, shownAt := total, time.Now(), time.Now()
-	for ; last > 0 && ctx.Err() == nil && time.Since(movedAt) < patience; time.Sleep(20 * time.Millisecond) {
-		left, size := backlog.Pending()
-		if left != last || writer.Status().SincePaced == 0 {
-			last, movedAt = left, time.Now()
-		}
-		if time.Since(shownAt) >= time.Second {
-			shownAt = time.Now()
-			c.notef("%d of %d records sent, %s left", max(total-left, 0), total, humanize.IBytes(uint64(size)))
-		}
-	}
+	return 0, fmt.Errorf("no records wait for topic %s; buffer ls shows the topics that have a backlog", topic)
 }

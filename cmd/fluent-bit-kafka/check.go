@@ -10,7 +10,8 @@ import (
 
 type checkCommand struct {
 	source
-	JSON bool `name:"json" help:"Print the result as JSON."`
+	Offline bool `help:"Check only the settings, files and schemas. Connect to nothing."`
+	JSON    bool `name:"json" help:"Print the result as JSON."`
 }
 
 func (*checkCommand) Help() string {
@@ -20,6 +21,7 @@ func (*checkCommand) Help() string {
 Examples:
 
   fluent-bit-kafka check -c fluent-bit.yaml
+  fluent-bit-kafka check -c fluent-bit.yaml --offline
   fluent-bit-kafka check -p brokers=tls://kafka:9093 -p topic=logs -p tls_ca_cert=ca.pem`
 }
 
@@ -47,7 +49,7 @@ func (cmd *checkCommand) Run(c *console) error {
 		if !cmd.JSON {
 			c.printf("%s (%s)\n", s.name, cmp.Or(s.Place, "command line"))
 		}
-		steps := checkSection(c, &s)
+		steps := cmd.checkSection(c, &s)
 		ok := !slices.ContainsFunc(steps, func(step check.Step) bool { return step.Status == check.Failed })
 		report.OK = report.OK && ok
 		report.Outputs = append(report.Outputs, outputReport{s.name, s.Place, ok, steps})
@@ -64,7 +66,7 @@ func (cmd *checkCommand) Run(c *console) error {
 	return nil
 }
 
-func checkSection(c *console, s *section) []check.Step {
+func (cmd *checkCommand) checkSection(c *console, s *section) []check.Step {
 	loaded, problems := s.load(settings.Section{})
 	if problems != nil {
 		return stepsOf(check.Failed, "settings", problems)
@@ -74,6 +76,9 @@ func checkSection(c *console, s *section) []check.Step {
 	if !loaded.Enabled {
 		const why = "enabled is off, so every record is discarded"
 		return append(steps, stepsOf(check.Skipped, "kafka", []string{why})...)
+	}
+	if cmd.Offline {
+		return append(steps, stepsOf(check.Skipped, "kafka", []string{"not tried, because of --offline"})...)
 	}
 	return append(steps, check.RunBoth(c.ctx, loaded.Kafka, loaded.KnownTopics())...)
 }
