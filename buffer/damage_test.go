@@ -137,7 +137,9 @@ func TestHugeFilesTakeLittleMemory(t *testing.T) {
 			check(t, err)
 			b := mustOpen(t, cfg)
 			equal(t, deliver(t, b, "a", nil), "[]")
-			_, err = b.RequeueDeadLetters()
+			for _, letter := range readDeadLetters(t, cfg.Dir) {
+				err = letter.Unreadable
+			}
 			runtime.ReadMemStats(&after)
 			atMost(t, "bytes allocated", int64(after.TotalAlloc-before.TotalAlloc), 4<<20)
 			if c.refusal != "" {

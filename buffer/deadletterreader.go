@@ -44,7 +44,7 @@ func OpenDeadLetters(dir string, toMark bool) (*DeadLetterReader, error) {
 	if _, err := checkFormat(dir); err != nil {
 		return nil, err
 	}
-	unlock, err := lockDeadLetterFile(dir) // A write that is under way may yet be taken back.
+	unlock, err := lockDeadLetterFile(dir, readerLockWait) // A write that is under way may yet be taken back.
 	if err == nil {
 		defer unlock()
 	} else if !errors.Is(err, fs.ErrNotExist) {
@@ -138,7 +138,7 @@ func (r *DeadLetterReader) Compact() error {
 
 // replaceWith adds to compacted what the output has added since the file was opened, and gives it the file's name.
 func (r *DeadLetterReader) replaceWith(compacted *os.File) error {
-	unlock, err := lockDeadLetterFile(r.dir)
+	unlock, err := lockDeadLetterFile(r.dir, readerLockWait)
 	if err != nil {
 		return err
 	}

@@ -25,8 +25,8 @@ const (
 	sentMark      = '#'
 	byteOrderMark = "\uFEFF"
 
-	// deadLetterLockWait is short, because no chunk can enter the buffer meanwhile.
-	deadLetterLockWait = time.Second
+	// An output waits only briefly for the file, because no chunk can enter the buffer meanwhile.
+	outputLockWait, readerLockWait = time.Second, time.Minute
 )
 
 var errDeadLettersLocked = errors.New("another process has " + DeadLetterFile + " locked")
@@ -60,7 +60,7 @@ func (l *deadLetterFile) append(lines []byte) error {
 	if err := l.dir.lock.reclaim(); err != nil {
 		return err
 	}
-	unlock, err := lockDeadLetterFile(l.dir.path)
+	unlock, err := lockDeadLetterFile(l.dir.path, outputLockWait)
 	if err != nil {
 		return err
 	}
@@ -86,8 +86,8 @@ func (l *deadLetterFile) endsInNewline(size int64) bool {
 
 // lockDeadLetterFile keeps the file from being added to and replaced at once, which a replay may do in another
 // process. The lock is on formatFile, since that one is never replaced.
-func lockDeadLetterFile(dir string) (unlock func(), err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), deadLetterLockWait)
+func lockDeadLetterFile(dir string, wait time.Duration) (unlock func(), err error) {
+	ctx, cancel := context.WithTimeout(context.Background(), wait)
 	defer cancel()
 	lock := flock.New(filepath.Join(dir, formatFile), flock.SetFlag(os.O_RDONLY))
 	if _, err := lock.TryLockContext(ctx, time.Millisecond); errors.Is(err, context.DeadlineExceeded) {

@@ -146,38 +146,16 @@ func TestUnknownVersionTouchesNothing(t *testing.T) {
 	equal(t, fileSize(segmentsIn(t, dir)[0]), 4)
 }
 
-func TestDeadLettersTakeNoRoomAndRequeue(t *testing.T) {
-	cfg := Config{Dir: t.TempDir(), Size: 1000}
-	b, letters := mustOpen(t, cfg), numbered("a", 0, 10)
-	check(t, b.KeepDeadLetters(&letters))
-	if b.Blocked() {
-		t.Fatalf("got a blocked buffer, want one with room: %+v", b.State())
-	}
-
-	path := filepath.Join(cfg.Dir, DeadLetterFile)
-	edit(t, path, func(data []byte) []byte { return append(data, `{"topic":"a","val`...) })
-	check(t, b.KeepDeadLetters(new(numbered("a", 10, 11))))
-	_, err := b.RequeueDeadLetters()
-	mentions(t, fmt.Sprint(err), "line 11")
-	equal(t, b.use, usage{})
-
-	edit(t, path, func(data []byte) []byte {
-		return bytes.Replace(data, []byte(`{"topic":"a","val`+"\n"), []byte("\r\n"), 1)
-	})
-	requeued, err := b.RequeueDeadLetters()
-	check(t, err)
-	equal(t, requeued, 11)
-	equal(t, deliver(t, b, "a", nil), "[0 1 2 3 4 5 6 7 8 9 10]")
-	equal(t, b.State().Bytes, 0)
-}
-
 // testdata/v1 was written by the first release. Every later one must open it; never write it again.
 func TestVersion1Opens(t *testing.T) {
 	dir := t.TempDir()
 	check(t, os.CopyFS(dir, os.DirFS("testdata/v1")))
 	b := mustOpen(t, Config{Dir: dir})
-	_, err := b.RequeueDeadLetters()
-	check(t, err)
+	for _, letter := range readDeadLetters(t, dir) {
+		set := message.Set{Topic: letter.Topic}
+		set.Add(new(letter.Message()))
+		put(t, b, set)
+	}
 	var got strings.Builder
 	for _, topic := range []string{"logs", "audit"} {
 		check(t, visit(b, topic, func(at *Cursor, _ int) {

@@ -38,7 +38,7 @@ func TestFullDiskDrains(t *testing.T) {
 					move = keepInFile
 				}
 				check(t, moveEach(t, b, c.wanted, move))
-				inFile, _, err := measureDeadLetters(disk.dir)
+				inFile, err := countDeadLetters(disk.dir)
 				check(t, err)
 				equal(t, inFile+len(strings.Fields(strings.Trim(deliver(t, b, "b", nil), "[]"))), records/c.oneIn)
 				equal(t, b.use, usage{})

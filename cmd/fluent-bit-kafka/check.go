@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"kafka_go/internal/registry"
 	"kafka_go/internal/settings"
 	"kafka_go/kafka/check"
 )
@@ -77,9 +78,15 @@ func (cmd *checkCommand) checkSection(c *console, s *section) []check.Step {
 		const why = "enabled is off, so every record is discarded"
 		return append(steps, stepsOf(check.Skipped, "kafka", []string{why})...)
 	}
+	steps = append(steps, registry.CheckOffline(&loaded.Schemas)...)
 	if cmd.Offline {
-		return append(steps, stepsOf(check.Skipped, "kafka", []string{"not tried, because of --offline"})...)
+		const why = "not tried, because of --offline"
+		if len(loaded.Schemas.Access.URLs) > 0 && loaded.Schemas.Language != nil {
+			steps = append(steps, stepsOf(check.Skipped, "registry", []string{why})...)
+		}
+		return append(steps, stepsOf(check.Skipped, "kafka", []string{why})...)
 	}
+	steps = append(steps, registry.Check(c.ctx, &loaded.Schemas, loaded.SchemaTopics())...)
 	return append(steps, check.RunBoth(c.ctx, loaded.Kafka, loaded.KnownTopics())...)
 }
 

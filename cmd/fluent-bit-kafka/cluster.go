@@ -13,6 +13,7 @@ import (
 // cluster is the flags of the commands that use an output's cluster.
 type cluster struct {
 	source
+	Standby  bool          `help:"Use the cluster of standby_brokers."`
 	Patience time.Duration `default:"1m" help:"Give up when a failure has lasted this long."`
 }
 
@@ -25,7 +26,20 @@ func (f *cluster) options(c *console, bar *progress, use settings.Section) (reco
 	if !s.Enabled {
 		return recovery.Options{}, errors.New("enabled is off; add -p enabled=on")
 	}
+	if f.Standby {
+		if s.Kafka.Standby == nil {
+			return recovery.Options{}, errors.New("--standby needs an output that has standby_brokers")
+		}
+		s.Kafka = s.Kafka.ForStandby()
+	}
 	return recovery.Options{Settings: s, Patience: f.Patience, Log: bar.logger(), Progress: func(_, _ int64) {}}, nil
+}
+
+// mentionStandby is for a command that uses only one of two clusters.
+func mentionStandby(c *console, s *settings.Settings) {
+	if s.Kafka.Standby != nil {
+		c.notef("This is the first cluster. For what was sent after a failover, run it again with --standby.")
+	}
 }
 
 // topicName is a flag's value.

@@ -24,7 +24,7 @@ func (*completionCommand) Help() string {
 
 // Each script has the shell run the program with the line so far in COMP_LINE.
 var completionScripts = map[string]string{
-	"bash": "complete -o filenames -C NAME NAME\n",
+	"bash": "complete -o default -C NAME NAME\n",
 	"zsh":  "autoload -Uz compinit bashcompinit\n(( $+functions[compdef] )) || compinit\nbashcompinit\ncomplete -C NAME NAME\n",
 	"fish": "complete -f -c NAME -a '(COMP_LINE=(commandline -cp) NAME)'\n",
 }
@@ -41,7 +41,7 @@ func completeIfAsked(parser *kong.Kong) {
 		commands = append(commands, command.Name)
 	}
 	for _, key := range settings.Keys() {
-		keys = append(keys, key.Name+"=")
+		keys = append(keys, key.Name)
 	}
 	kongplete.Complete(parser, kongplete.WithPredictors(map[string]complete.Predictor{
 		"command": complete.PredictSet(commands...), "setting": complete.PredictSet(keys...),

@@ -59,7 +59,7 @@ type drainer struct {
 func (cmd *drainCommand) Run(c *console) error {
 	d := drainer{drainCommand: cmd, console: c, bar: newProgress(c)}
 	d.bar.inLines = true
-	options, err := cmd.options(c, d.bar, settings.Section{NoRouting: true})
+	options, err := cmd.options(c, d.bar, settings.Section{NoRouting: true, WithSchemas: cmd.DeadLetters})
 	if err != nil {
 		return err
 	}

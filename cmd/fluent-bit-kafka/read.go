@@ -36,10 +36,11 @@ Examples:
 
 func (cmd *readCommand) Run(c *console) error {
 	bar := newProgress(c)
-	options, err := cmd.options(c, bar, settings.Section{NoRouting: len(cmd.Topic) > 0})
+	options, err := cmd.options(c, bar, settings.Section{NoRouting: len(cmd.Topic) > 0, WithSchemas: true})
 	if err != nil {
 		return err
 	}
+	mentionStandby(c, options.Settings)
 	ctx, stop := c.interruptible()
 	defer stop()
 	p := recordPrinter{json: cmd.JSON, out: bufio.NewWriterSize(c.out, 64<<10), decoder: recovery.Decoder{Options: options}}

@@ -20,7 +20,7 @@ type replayCommand struct {
 	Topic    []topicName     `placeholder:"NAME" help:"Send only what was meant for these, even if the output has others."`
 	From     *recovery.Start `placeholder:"WHERE" predictor:"start" help:"Where to begin if no place is remembered."`
 	Group    string          `placeholder:"NAME" help:"Remember the place in this group, not kafka_go.replay.SOURCE."`
-	Reformat bool            `help:"Allow a format other than the one that a record did not fit."`
+	Reformat bool            `help:"Allow another format or schema than a record was meant to have."`
 }
 
 func (*replayCommand) Help() string {
@@ -48,6 +48,7 @@ func (cmd *replayCommand) Run(c *console) error {
 		return errors.New("the output has neither dead_letter_topic nor buffer_dir, so it keeps no dead letters. " +
 			"For fallback_topic, add --fallback")
 	}
+	mentionStandby(c, s)
 	options.Topics = topicNames(cmd.Topic)
 	replay := recovery.NewReplay(options)
 	defer replay.Close()

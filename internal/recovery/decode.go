@@ -10,11 +10,13 @@ import (
 	"kafka_go/format/jsonenc"
 	"kafka_go/format/otlp"
 	"kafka_go/internal/message"
+	"kafka_go/internal/registry"
 )
 
 // Decoder turns the values of an output's format into JSON.
 type Decoder struct {
 	Options
+	schemas *registry.Decoder // It is nil until it is needed.
 	json    jsonenc.Writer
 	compact bytes.Buffer
 }
@@ -36,9 +38,23 @@ func (d *Decoder) Decode(ctx context.Context, record *Record, yield func(json []
 		d.compact.Reset()
 		text, _ := d.json.Value(d.compact.AvailableBuffer(), m.Value, 0)
 		return true, yield(text)
+	case kind.Language != nil && m.Value != nil:
+		return d.decodeBySchema(ctx, record, yield)
 	default:
 		return false, nil
 	}
+}
+
+func (d *Decoder) decodeBySchema(ctx context.Context, record *Record, yield func(json []byte) error) (bool, error) {
+	if d.schemas == nil {
+		d.schemas = registry.NewDecoder(&d.Settings.Schemas)
+	}
+	text, err := d.schemas.JSON(ctx, record.Message.Value)
+	if err != nil {
+		d.Log.Warnf("topic %s has a value that is shown undecoded: %v", record.Topic, err)
+		return false, ctx.Err()
+	}
+	return true, yield(bytes.ToValidUTF8(text, []byte("\uFFFD")))
 }
 
 func (d *Decoder) compactObject(value []byte) bool {

@@ -155,9 +155,11 @@ func (p *partitionReplay) copyToEnd(ctx context.Context, letters []*Record) erro
 	copies := make([]*outgoing, len(letters))
 	for i, letter := range letters {
 		copies[i] = &outgoing{topic: p.topic, message: letter.Message}
-		copies[i].message.Flags, copies[i].message.Time = p.reencoder.flagsOf(&letter.Message), 0
-		if p.Fallback {
-			copies[i].message.Time = p.timeOf(&letter.Message)
+		m := &copies[i].message
+		if m.Flags = p.reencoder.flagsOf(ctx, p.topic, m); p.Fallback {
+			m.Time = p.timeOf(m)
+		} else {
+			m.Time, m.Flags = 0, m.Flags&(message.JSON|message.Msgpack)|message.DeadLetter
 		}
 	}
 	if err := p.copier.send(ctx, copies); err != nil {

@@ -42,7 +42,7 @@ type Replay struct {
 	Options
 	// DryRun sends and changes nothing. The report says what would be tried.
 	DryRun bool
-	// Reformat lets a record that did not fit a schema or OTLP be sent in a format that has neither.
+	// Reformat lets a record be sent in another format, or schema, than its topic was thought to have.
 	Reformat bool
 	Report   Report
 
@@ -54,17 +54,17 @@ type Replay struct {
 
 // NewReplay connects to nothing yet.
 func NewReplay(options Options) *Replay {
-	return &Replay{
+	r := &Replay{
 		Options: options, client: consume.New(options.consumerConfig()), topics: map[string]outcome{},
-		sender:    newSender(options.Settings.Kafka, options.Patience, options.Log),
-		reencoder: newReencoder(options),
+		sender: newSender(options.Settings.Kafka, options.Patience, options.Log),
 	}
+	r.reencoder = newReencoder(r)
+	return r
 }
 
 // Close hangs up.
 func (r *Replay) Close() {
 	r.sender.close()
-	r.reencoder.close()
 	r.client.Close()
 }
 
@@ -80,7 +80,7 @@ func (r *Replay) prepare(ctx context.Context, topic string, letter *message.Mess
 		Key: letter.Key, Value: letter.Value, Flags: letter.Flags, Partition: message.AnyPartition,
 		Headers: withoutLabels(letter.Headers, topic), Time: r.timeOf(letter),
 	}
-	record.outcome, err = r.reencoder.suit(ctx, record, letter.Headers, r.Reformat)
+	record.outcome, err = r.reencoder.suit(ctx, record, letter.Headers)
 	if err != nil || record.outcome.kind != undecided || !r.DryRun {
 		return record, err
 	}

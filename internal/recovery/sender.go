@@ -43,19 +43,20 @@ type sender struct {
 	log      *logs.Logger
 
 	buffer *buffer.Buffer // It and the writer are nil until there is something to send.
-	writer *kafka.Writer
+	writer *kafka.Delivery
 	stuck  map[string]outcome // These topics are not tried again.
 }
 
 func newSender(cfg kafka.Config, patience time.Duration, log *logs.Logger) *sender {
 	cfg.HandBackRefused, cfg.AutoCreateTopics, cfg.FallbackTopic, cfg.MaxAttempts = true, false, "", 0
+	cfg.Standby = nil // Records go back within the cluster that was chosen.
 	if cfg.Acks == 0 {
 		cfg.Acks = kafka.AllReplicas
 	}
 	shrink := cfg.Shrink
 	cfg.Shrink = func(m *message.Message, limit int) []message.Message {
 		// An export request goes whole or not at all, since only whole ones can be left where they are.
-		if shrink == nil || otlp.Recognize(new(*m)) {
+		if shrink == nil || m.Flags&message.DeadLetter == 0 && otlp.Recognize(new(*m)) {
 			return nil
 		}
 		return shrink(m, limit)

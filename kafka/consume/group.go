@@ -177,6 +177,9 @@ func (g *Group) Commits(ctx context.Context, count int) (map[int32]Commit, error
 	request := &offsetfetch.Request{GroupID: g.name, Topics: []offsetfetch.RequestTopic{asked}}
 	_, err := askCoordinator(ctx, g, request, func(response *offsetfetch.Response) int16 {
 		clear(commits)
+		if kafkago.Error(response.ErrorCode) == kafkago.GroupIdNotFound { // Not every broker calls that an error.
+			return 0
+		}
 		for _, topic := range response.Topics {
 			for _, p := range topic.Partitions {
 				if p.ErrorCode != 0 {
