@@ -98,19 +98,24 @@ func (d *drainer) sendBacklog(ctx context.Context, backlog *buffer.Buffer) error
 	if err != nil {
 		return err
 	}
-	d.watch(ctx, backlog)
+	d.watch(ctx, backlog, writer)
 	writer.Close(min(s.ShutdownTimeout, d.Patience))
 	d.left, _ = backlog.Pending()
 	return ctx.Err()
 }
 
 // watch shows progress until the backlog is gone or stuck, or the command is interrupted.
-func (d *drainer) watch(ctx context.Context, backlog *buffer.Buffer) {
+// To wait for max_bytes_per_second or failover_after is not to be stuck.
+func (d *drainer) watch(ctx context.Context, backlog *buffer.Buffer, writer *kafka.Delivery) {
+	patience := d.Patience
+	if standby := d.replay.Settings.Kafka.Standby; standby != nil {
+		patience += standby.FailoverAfter
+	}
 	total, _ := backlog.Pending()
 	last, movedAt := total, time.Now()
-	for ; last > 0 && ctx.Err() == nil && time.Since(movedAt) < d.Patience; time.Sleep(20 * time.Millisecond) {
+	for ; last > 0 && ctx.Err() == nil && time.Since(movedAt) < patience; time.Sleep(20 * time.Millisecond) {
 		left, size := backlog.Pending()
-		if left != last {
+		if left != last || writer.Status().SincePaced == 0 {
 			last, movedAt = left, time.Now()
 		}
 		d.bar.show(fmt.Sprintf("%d of %d records sent, %s left", max(total-left, 0), total, humanize.IBytes(uint64(size))))

@@ -35,8 +35,8 @@ func TestARecordThatDidNotFitIsEncodedAgainOrLeft(t *testing.T) {
 				f := newFixture(t, place.With(keys{
 					"format": format, "schema_str": schema(false), "schema_registry_url": registry.URL(), "key_field": "k",
 				}), "logs", "dead")
-				f.ship(rig.Chunk(`{"n":"many","k":"key"}`))
-				f.run("replay", exitFailure, "logs 1 left, as they cannot be encoded: ", "many")
+				f.with(keys{"schema_registry_url": ""}).ship(rig.Chunk(`{"n":"many","k":"key"}`))
+				f.run("replay", exitFailure, "logs 1 left, as they cannot be encoded: field n is a string")
 				f.with(keys{"format": "json", "schema_str": "", "schema_registry_url": ""}).
 					run("replay", exitFailure, "they were meant to be "+format+", and format is json")
 				wantEqual(t, f.Count(t, "logs"), 0)

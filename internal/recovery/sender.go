@@ -121,7 +121,7 @@ func (s *sender) wait(ctx context.Context) (waiting map[string]buffer.TopicState
 	for pause := 200 * time.Microsecond; ; pause = min(pause*5/4, 20*time.Millisecond) {
 		if left, _ := s.buffer.Pending(); left == 0 {
 			return nil
-		} else if left != last {
+		} else if left != last || s.writer.Status().SincePaced == 0 {
 			last, movedAt = left, time.Now()
 		}
 		waiting = map[string]buffer.TopicState{}
