@@ -13,8 +13,8 @@ import (
 
 // source is the flags that say where settings come from.
 type source struct {
-	Config   string   `short:"c" placeholder:"FILE" help:"A Fluent Bit configuration, classic or YAML."`
-	Property []string `short:"p" sep:"none" placeholder:"KEY=VALUE" help:"Set one key, over the file. Repeatable."`
+	Config   string   `short:"c" placeholder:"FILE" predictor:"file" help:"A Fluent Bit configuration, classic or YAML."`
+	Property []string `short:"p" sep:"none" placeholder:"KEY=VALUE" predictor:"setting" help:"Set one key, over the file."`
 	Output   string   `short:"o" placeholder:"NAME" help:"Use only the output with this alias or instance name."`
 }
 

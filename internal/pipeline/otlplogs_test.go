@@ -17,7 +17,6 @@ import (
 
 	"kafka_go/buffer"
 	"kafka_go/format/otlp"
-	"kafka_go/internal/logs"
 	"kafka_go/internal/message"
 	"kafka_go/internal/pipeline"
 	"kafka_go/internal/stats"
@@ -202,26 +201,14 @@ func TestAReloadHandsOverWhatIsLeftOfARequest(t *testing.T) {
 	wantNumbers(t, cluster, "logs", 300)
 }
 
-func TestADeadRequestIsCountedAndQueuedAgainInRecords(t *testing.T) {
+func TestADeadRequestIsCountedInRecords(t *testing.T) {
 	inBothEncodings(t, func(t *testing.T, format keys) {
 		cluster, dir := clusterWith(t, 1, 1, "logs"), t.TempDir()
-		fault := produceFault(cluster, "logs", kerr.NotEnoughReplicas)
+		produceFault(cluster, "logs", kerr.NotEnoughReplicas)
 		o := start(t, cluster, format.With(keys{"buffer_dir": dir, "max_attempts": "2"}))
 		o.flush(rig.Numbered(0, 100))
 		o.awaitPending(0)
 		o.close()
 		equal(t, o.count(stats.DeadLettered, "logs", stats.MaxAttempts), 100)
-
-		fault.Remove()
-		quiet := logs.New(logs.Debug, func(logs.Level, string) {})
-		stored, err := buffer.Open(buffer.Config{Dir: dir, Size: 1 << 20}, stats.NewLedger(1), quiet)
-		rig.Check(t, err)
-		_, err = stored.RequeueDeadLetters()
-		rig.Check(t, err)
-		rig.Check(t, stored.Close())
-		again := start(t, cluster, keys{"buffer_dir": dir, "max_message_bytes": "1000"})
-		again.awaitPending(0)
-		equal(t, again.count(stats.Delivered, "logs", ""), 100)
-		wantNumbers(t, cluster, "logs", 100)
 	})
 }

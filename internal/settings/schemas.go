@@ -114,7 +114,8 @@ func (noSchemasYet) SchemaFor(string) (format.TopicSchema, bool) { return format
 
 // resolveSchemas comes last, since it reads the topics and the buffer's settings.
 func (r resolver) resolveSchemas() {
-	if r.rejected["format"] || r.Format.Kind.Language == nil || !r.Enabled || r.section.NoRouting {
+	if r.rejected["format"] || r.Format.Kind.Language == nil || !r.Enabled ||
+		r.section.NoRouting && !r.section.WithSchemas {
 		return
 	}
 	s := &r.Schemas
@@ -128,7 +129,9 @@ func (r resolver) resolveSchemas() {
 	r.compileLocalSchema()
 	r.resolveSubject()
 	r.resolveRegistryAccess()
-	r.requireDeadLetters()
+	if !r.section.NoRouting {
+		r.requireDeadLetters()
+	}
 
 	k := &r.Kafka
 	s.Access.Timeout, s.BackoffInit, s.BackoffMax = k.DialTimeout, k.BackoffInit, max(k.BackoffMax, k.BackoffInit)

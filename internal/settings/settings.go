@@ -80,6 +80,8 @@ type Section struct {
 	NoConnection bool
 	// NoRouting is for draining a buffer, whose records have their topics already.
 	NoRouting bool
+	// WithSchemas has the schema settings read even with NoRouting, for a command that decodes or encodes values.
+	WithSchemas bool
 }
 
 // Problems lists everything that is wrong with a section, a line each.

@@ -65,6 +65,7 @@ func StartApache(t T, a Apache) *Cluster {
 			"controller.quorum.voters": strings.Join(voters, ","), "controller.listener.names": "CONTROLLER",
 			"inter.broker.listener.name": "DIRECT", "min.insync.replicas": fmt.Sprint(a.Nodes/2 + 1),
 			"auto.create.topics.enable": "false", "log.cleaner.dedupe.buffer.size": "8000000",
+			"offsets.topic.replication.factor": fmt.Sprint(a.Nodes), "offsets.topic.num.partitions": "1",
 		}.With(listenerSettings(listeners)).With(a.Settings)
 		config := WriteFile(t, dir, "server.properties", settings.properties())
 		node := &Node{t: t, libs: ApacheLibs(), jvm: a.JVM, config: config, started: "Kafka Server started"}
