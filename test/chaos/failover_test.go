@@ -40,19 +40,19 @@ func TestFailover(t *testing.T) {
 		t.Skip("run make chaos")
 	}
 	rig.AllowLongWaits()
-	rounds := 6
+	rounds, streams := 6, []struct {
+		topic                    string
+		durable                  bool
+		firstCount, standbyCount int32
+	}{{"disk-to-more", true, 3, 7}, {"memory", false, 3, 7}, {"disk-to-fewer", true, 8, 5}}
 	if form == "short" {
-		rounds = 2
+		rounds, streams = 2, streams[:2]
 	}
 	seed, err := strconv.ParseUint(cmp.Or(os.Getenv("SEED"), "1"), 10, 64)
 	rig.Check(t, err)
 	cluster := rig.Apache{Nodes: 1, Settings: keys{"broker.session.timeout.ms": "4000"}}
 	first, standby := rig.StartApache(t, cluster), rig.StartApache(t, cluster)
-	for _, c := range []struct {
-		topic                    string
-		durable                  bool
-		firstCount, standbyCount int32
-	}{{"disk-to-more", true, 3, 7}, {"disk-to-fewer", true, 8, 5}, {"memory", false, 3, 7}} {
+	for _, c := range streams {
 		t.Run(c.topic, func(t *testing.T) {
 			first.CreateTopic(t, c.topic, c.firstCount, nil)
 			standby.CreateTopic(t, c.topic, c.standbyCount, nil)
