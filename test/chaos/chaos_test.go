@@ -75,7 +75,7 @@ func (r *run) settle() {
 	for _, s := range r.streams {
 		if s.name != "late" || r.lateExists {
 			r.cluster.AwaitCount(r.t, s.name, s.sent)
-			awaitNone(r.t, r.setup.Dir, s.name + "/*.seg")
+			awaitNone(r.t, r.setup.Dir, s.name+"/*.seg")
 		}
 	}
 }
