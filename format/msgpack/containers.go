@@ -68,11 +68,14 @@ func Items(value []byte) iter.Seq[[]byte] {
 		}
 		count, body := Header(value)
 		for range count {
-			var item []byte
-			item, body = Cut(body)
-			if !yield(item) {
+			size := FixedScalarSize(body[0])
+			if size == 0 {
+				size = Skip(body)
+			}
+			if !yield(body[:size]) {
 				return
 			}
+			body = body[size:]
 		}
 	}
 }

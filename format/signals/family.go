@@ -53,6 +53,20 @@ func (f *family) appendAggregation(dst []byte) []byte {
 	return dst
 }
 
+// appendValue appends the fields of a data point that depend on its type. It reports false for a malformed sample.
+func (f *family) appendValue(dst []byte, sample, notes object) ([]byte, bool) {
+	switch f.data {
+	case histogramData:
+		return f.appendHistogram(dst, objectOf(sample.get("histogram")), notes)
+	case exponentialData:
+		return appendExponential(dst, objectOf(sample.get("exp_histogram")), notes)
+	case summaryData:
+		return f.appendSummary(dst, objectOf(sample.get("summary")))
+	default:
+		return f.appendNumber(dst, sample, notes)
+	}
+}
+
 func (f *family) appendNumber(dst []byte, sample, notes object) ([]byte, bool) {
 	const asDouble, asInt = 4, 6
 	value := sample.float("value")
@@ -74,9 +88,8 @@ func (f *family) appendNumber(dst []byte, sample, notes object) ([]byte, bool) {
 // These are fields of a data point of either kind of histogram, and of a summary.
 const countField, sumField otlp.Field = 4, 5
 
-func (f *family) appendHistogram(dst []byte, sample, notes object) ([]byte, bool) {
+func (f *family) appendHistogram(dst []byte, histogram, notes object) ([]byte, bool) {
 	const bucketCounts, explicitBounds, minimum, maximum = 6, 7, 11, 12
-	histogram := objectOf(sample.get("histogram"))
 	if msgpack.Length(histogram.get("buckets")) != len(f.bounds)+1 {
 		return nil, false
 	}
@@ -98,8 +111,8 @@ func (f *family) bucketCounts(stored []byte, count uint64) []uint64 {
 	var total uint64
 	f.buckets = f.buckets[:0]
 	for bucket := range msgpack.Items(stored) {
-		f.buckets = append(f.buckets, uintOf(bucket))
-		total += uintOf(bucket)
+		n := uintOf(bucket)
+		f.buckets, total = append(f.buckets, n), total+n
 	}
 	if f.cameAsOTLP || total == count {
 		return f.buckets
@@ -122,9 +135,8 @@ func appendExtremes(dst []byte, minimum, maximum otlp.Field, notes object) []byt
 	return dst
 }
 
-func (*family) appendExponential(dst []byte, sample, notes object) ([]byte, bool) {
+func appendExponential(dst []byte, histogram, notes object) ([]byte, bool) {
 	const scale, zeroCount, positive, negative, minimum, maximum, zeroThreshold = 6, 7, 8, 9, 12, 13, 14
-	histogram := objectOf(sample.get("exp_histogram"))
 	dst = otlp.AppendFixed64(dst, countField, histogram.uint64("count"))
 	if histogram.uint64("sum_set") != 0 {
 		dst = appendBits(dst, sumField, histogram.uint64("sum")) // It is stored as its bits.
@@ -154,9 +166,8 @@ func appendBuckets(dst []byte, field otlp.Field, offset int32, counts []byte) []
 }
 
 // appendSummary reads the sum and the values, which are stored as their bits.
-func (f *family) appendSummary(dst []byte, sample, _ object) ([]byte, bool) {
+func (f *family) appendSummary(dst []byte, summary object) ([]byte, bool) {
 	const quantileValues, quantileField, valueField = 6, 1, 2
-	summary := objectOf(sample.get("summary"))
 	dst = otlp.AppendFixed64(dst, countField, summary.uint64("count"))
 	dst = otlp.AppendFixed64(dst, sumField, summary.uint64("sum"))
 	if summary.uint64("quantiles_set") == 0 {

@@ -15,8 +15,6 @@ type metricType struct {
 	name string // The notes are filed under this.
 	// data is its field in a Metric. The other three are fields of its data points; exemplars is 0 if they have none.
 	data, attributes, exemplars, flags otlp.Field
-	// appendValue appends what is particular to its data points. It reports false for a malformed sample.
-	appendValue func(f *family, dst []byte, sample, notes object) ([]byte, bool)
 }
 
 // These are the fields of a Metric that hold its data.
@@ -24,18 +22,12 @@ const gaugeData, sumData, histogramData, exponentialData, summaryData otlp.Field
 
 // metricTypes is in the order of the numbers that cmetrics gives them.
 var metricTypes = []metricType{
-	{name: "counter", data: sumData, attributes: 7, exemplars: 5, flags: 8, appendValue: (*family).appendNumber},
-	{name: "gauge", data: gaugeData, attributes: 7, exemplars: 5, flags: 8, appendValue: (*family).appendNumber},
-	{
-		name: "histogram", data: histogramData, attributes: 9, exemplars: 8, flags: 10,
-		appendValue: (*family).appendHistogram,
-	},
-	{name: "summary", data: summaryData, attributes: 7, flags: 8, appendValue: (*family).appendSummary},
-	{name: "untyped", data: gaugeData, attributes: 7, exemplars: 5, flags: 8, appendValue: (*family).appendNumber},
-	{
-		name: "exp_histogram", data: exponentialData, attributes: 1, exemplars: 11, flags: 10,
-		appendValue: (*family).appendExponential,
-	},
+	{name: "counter", data: sumData, attributes: 7, exemplars: 5, flags: 8},
+	{name: "gauge", data: gaugeData, attributes: 7, exemplars: 5, flags: 8},
+	{name: "histogram", data: histogramData, attributes: 9, exemplars: 8, flags: 10},
+	{name: "summary", data: summaryData, attributes: 7, flags: 8},
+	{name: "untyped", data: gaugeData, attributes: 7, exemplars: 5, flags: 8},
+	{name: "exp_histogram", data: exponentialData, attributes: 1, exemplars: 11, flags: 10},
 }
 
 // metricWriter converts the contexts of cmetrics. That library is modelled on Prometheus: a metric has label keys and
@@ -64,8 +56,8 @@ func (w *metricWriter) convertContext(context object) {
 	w.notes.read(descend(external.get("otlp"), "metrics"))
 	w.labels.startContext(descend(meta.get("processing"), "static_labels"))
 	cameAsOTLP := string(objectOf(meta.get("cmetrics")).text("producer")) == "opentelemetry"
-	for metric := range msgpack.Items(w.list(context.get("metrics"))) {
-		w.convertMetric(objectOf(metric), cameAsOTLP)
+	for metric := range objectsIn(w.list(context.get("metrics"))) {
+		w.convertMetric(metric, cameAsOTLP)
 	}
 }
 
@@ -89,10 +81,10 @@ func (w *metricWriter) convertMetric(metric object, cameAsOTLP bool) {
 	headTooDeep := w.json.TooDeep
 
 	w.points, w.deepPoints = Item{Content: w.points.Content[:0]}, Item{Content: w.deepPoints.Content[:0], TooDeep: true}
-	for value := range msgpack.Items(samples) {
-		sample, points := objectOf(value), &w.points
+	for sample, size := range objectsIn(samples) {
+		points := &w.points
 		w.startRecord()
-		point, ok := w.appendPoint(w.wire[:0], sample, len(value), noted)
+		point, ok := w.appendPoint(w.wire[:0], sample, size, noted)
 		if !ok {
 			w.faults.Malformed++
 			continue
@@ -147,13 +139,13 @@ func (w *metricWriter) appendPoint(dst []byte, sample object, size int, noted *m
 	// Fluent Bit 5.0.0 has the start only in the notes.
 	dst = otlp.AppendFixed64(dst, startTime, max(sample.uint64("start_ts"), notes.uint64("start_time_unix_nano")))
 	dst = otlp.AppendFixed64(dst, time, sample.uint64("ts"))
-	dst, ok = f.appendValue(f, dst, sample, notes)
+	dst, ok = f.appendValue(dst, sample, notes)
 	if !ok {
 		return nil, false
 	}
 	if f.exemplars != 0 {
-		for exemplar := range msgpack.Items(notes.get("exemplars")) {
-			dst = w.appendExemplar(dst, f.exemplars, objectOf(exemplar))
+		for exemplar := range objectsIn(notes.get("exemplars")) {
+			dst = w.appendExemplar(dst, f.exemplars, exemplar)
 		}
 	}
 	return otlp.End(otlp.AppendVarint(dst, f.flags, uint64(notes.uint32("flags"))), start), true

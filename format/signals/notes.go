@@ -86,12 +86,13 @@ func (n *notes) takePoint(m *metricNotes, sample object) object {
 	entries := m.points[string(n.key)]
 	n.point = n.point[:0]
 	for len(entries) > 0 && len(n.point) < usualEntries {
-		next, rest := cutEntry(entries)
+		key, rest := cutKey(entries)
 		// The start time comes first, if it is there at all.
-		if n.point.has(next.key) || next.key == "start_time_unix_nano" && len(n.point) > 0 {
+		if n.point.has(key) || key == "start_time_unix_nano" && len(n.point) > 0 {
 			break
 		}
-		n.point, entries = append(n.point, next), rest
+		value, rest := cutValue(rest)
+		n.point, entries = append(n.point, entry{key, value}), rest
 	}
 	if len(entries) > 0 {
 		m.points[string(n.key)] = entries

@@ -1,6 +1,7 @@
 package signals
 
 import (
+	"iter"
 	"math"
 
 	"kafka_go/format/byteview"
@@ -18,29 +19,73 @@ type entry struct {
 // usualEntries is how many a span has, which is the most of any object.
 const usualEntries = 16
 
-// objectOf returns no entries for a value that is not a map. It is short enough to be inlined, which lets the entries
-// stay on the caller's stack.
+// objectOf takes exactly one value, and returns no entries if that is not a map. It is short enough to be inlined,
+// which lets the entries stay on the caller's stack.
 func objectOf(value []byte) object { return make(object, 0, usualEntries).withEntriesOf(value) }
 
 func (o object) withEntriesOf(value []byte) object {
-	if msgpack.KindOf(value) != msgpack.Map {
-		return o
-	}
-	count, rest := msgpack.Header(value)
-	for range count {
-		var next entry
-		next, rest = cutEntry(rest)
-		o = append(o, next)
-	}
+	o, _ = o.cutFrom(value, true)
 	return o
 }
 
-// cutEntry splits a key and its value off the entries of a map.
-func cutEntry(entries []byte) (first entry, rest []byte) {
-	key, rest := msgpack.Cut(entries)
-	name, _ := msgpack.StringOf(key)
-	value, rest := msgpack.Cut(rest)
-	return entry{byteview.String(name), value}, rest
+// objectsIn yields each item of a list as an object, which is valid until the next, and the item's size.
+func objectsIn(list []byte) iter.Seq2[object, int] {
+	return func(yield func(object, int) bool) {
+		count := msgpack.Length(list)
+		if count == 0 {
+			return
+		}
+		item := make(object, 0, usualEntries)
+		_, rest := msgpack.Header(list)
+		for i := range count {
+			before := len(rest)
+			item, rest = item[:0].cutFrom(rest, i == count-1)
+			if !yield(item, before-len(rest)) {
+				return
+			}
+		}
+	}
+}
+
+// cutFrom adds the entries of the first value of src, and returns the rest of src.
+//
+// If that value is all of src, its last entry is too, and need not be measured. The layouts put their long lists last,
+// so that saves reading them once more at each level.
+func (o object) cutFrom(src []byte, isAll bool) (entries object, rest []byte) {
+	if msgpack.KindOf(src) != msgpack.Map {
+		return o, src[max(msgpack.Skip(src), 0):]
+	}
+	count, rest := msgpack.Header(src)
+	for i := range count {
+		var next entry
+		next.key, rest = cutKey(rest)
+		if isAll && i == count-1 {
+			return append(o, entry{next.key, rest}), nil
+		}
+		next.value, rest = cutValue(rest)
+		o = append(o, next)
+	}
+	return o, rest
+}
+
+// cutKey returns "" for a key that is not text.
+func cutKey(src []byte) (name string, rest []byte) {
+	if msgpack.IsShortString(src[0]) {
+		end := msgpack.FixedScalarSize(src[0])
+		return byteview.String(src[1:end]), src[end:]
+	}
+	key, rest := msgpack.Cut(src)
+	text, _ := msgpack.StringOf(key)
+	return byteview.String(text), rest
+}
+
+// cutValue is msgpack.Cut, but quicker for numbers.
+func cutValue(src []byte) (value, rest []byte) {
+	size := msgpack.FixedScalarSize(src[0])
+	if size == 0 {
+		size = msgpack.Skip(src)
+	}
+	return src[:size], src[size:]
 }
 
 // get returns the value of a key as msgpack, or nil.
@@ -92,7 +137,7 @@ func floatOf(value []byte) float64 {
 // descend returns the value that keys lead to through nested maps, or nil.
 func descend(value []byte, keys ...string) []byte {
 	for _, key := range keys {
-		value = msgpack.Entry(value, key)
+		value = objectOf(value).get(key)
 	}
 	return value
 }

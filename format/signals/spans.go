@@ -2,7 +2,6 @@ package signals
 
 import (
 	"kafka_go/format/filter"
-	"kafka_go/format/msgpack"
 	"kafka_go/format/otlp"
 )
 
@@ -13,13 +12,12 @@ type spanWriter struct {
 }
 
 func (w *spanWriter) convertContext(context object) {
-	for value := range msgpack.Items(w.list(context.get("resourceSpans"))) {
-		resourceSpans := objectOf(value)
+	for resourceSpans := range objectsIn(w.list(context.get("resourceSpans"))) {
 		resource := objectOf(resourceSpans.get("resource"))
 		w.startResource(resource.get("attributes"), resource.uint32("dropped_attributes_count"),
 			resourceSpans.get("schema_url"))
-		for value := range msgpack.Items(w.list(resourceSpans.get("scope_spans"))) {
-			w.convertScope(objectOf(value))
+		for scopeSpans := range objectsIn(w.list(resourceSpans.get("scope_spans"))) {
+			w.convertScope(scopeSpans)
 		}
 	}
 }
@@ -27,8 +25,7 @@ func (w *spanWriter) convertContext(context object) {
 func (w *spanWriter) convertScope(scopeSpans object) {
 	scope := objectOf(scopeSpans.get("scope"))
 	w.startScope(scope, scope.get("attributes"), scopeSpans.get("schema_url"))
-	for value := range msgpack.Items(w.list(scopeSpans.get("spans"))) {
-		span := objectOf(value)
+	for span := range objectsIn(w.list(scopeSpans.get("spans"))) {
 		if len(span) == 0 {
 			w.faults.Malformed++
 			continue
@@ -69,12 +66,12 @@ func (w *spanWriter) appendSpan(dst []byte, span object, checkedTraceID []byte) 
 	dst = otlp.AppendFixed64(dst, startTime, span.uint64("start_time_unix_nano"))
 	dst = otlp.AppendFixed64(dst, endTime, span.uint64("end_time_unix_nano"))
 	dst = w.appendOwnAttributes(dst, attributes, droppedAttributes, span)
-	for event := range msgpack.Items(span.get("events")) {
-		dst = w.appendEvent(dst, events, objectOf(event))
+	for event := range objectsIn(span.get("events")) {
+		dst = w.appendEvent(dst, events, event)
 	}
 	dst = otlp.AppendVarint(dst, droppedEvents, uint64(span.uint32("dropped_events_count")))
-	for link := range msgpack.Items(span.get("links")) {
-		dst = w.appendLink(dst, links, objectOf(link))
+	for link := range objectsIn(span.get("links")) {
+		dst = w.appendLink(dst, links, link)
 	}
 	dst = otlp.AppendVarint(dst, droppedLinks, uint64(span.uint32("dropped_links_count")))
 	return w.appendStatus(dst, status, objectOf(span.get("status")))
