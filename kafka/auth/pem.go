@@ -25,7 +25,7 @@ func readPEM(key, setting string) ([]byte, error) {
 	if block, _ := pem.Decode([]byte(text)); block == nil {
 		return nil, fmt.Errorf(`%s: not PEM. It needs -----BEGIN and -----END lines of their own `+
 			`(inline, write a line break as \n). Convert DER with openssl; `+
-			"PKCS#12 and JKS go in tls_keystore or tls_truststore", key)
+			"PKCS#12 or JKS for the brokers goes in tls_keystore or tls_truststore", key)
 	}
 	return []byte(text), nil
 }

@@ -18,7 +18,9 @@ type KDC struct {
 }
 
 // HasKDC reports whether all that a KDC needs is installed.
-func HasKDC() bool { return kdcProgram("krb5kdc") != "" && kdcProgram("kadmin.local") != "" && libfaketime() != "" }
+func HasKDC() bool {
+	return kdcProgram("krb5kdc") != "" && kdcProgram("kadmin.local") != "" && libfaketime() != ""
+}
 
 func kdcProgram(name string) string {
 	onPath, _ := exec.LookPath(name)

@@ -9,6 +9,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"net"
 	"sync"
 	"time"
@@ -90,11 +91,16 @@ func (c *Client) Begin(ctx context.Context, host string) (*Handshake, error) {
 	return newHandshake(t)
 }
 
-// Forget drops the brokers' tickets, which a broker with a new key would refuse until they expired.
+// Forget makes the brokers' tickets due for renewal, since a broker with a new key would refuse them until they
+// expired. They are kept, in case the broker only restarted and the KDC is down.
 func (c *Client) Forget() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	clear(c.tickets)
+	for host, t := range c.tickets {
+		due := *t
+		due.renewAt = time.Time{}
+		c.tickets[host] = &due
+	}
 }
 
 func (c *Client) cached(host string) *ticket {
@@ -152,6 +158,7 @@ func (c *Client) fetch(ctx context.Context, host string) (*ticket, error) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	maps.DeleteFunc(c.tickets, func(_ string, old *ticket) bool { return !old.valid() })
 	c.tickets[host] = t
 	return t, nil
 }

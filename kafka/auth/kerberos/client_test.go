@@ -172,6 +172,18 @@ func TestOldTicketServesUntilItExpires(t *testing.T) {
 	})
 }
 
+func TestForgottenTicketIsRenewedButKeptForAnOutage(t *testing.T) {
+	client, _, requests := clientOf(t, refusalWith(t, errorcode.KDC_ERR_SVC_UNAVAILABLE))
+	held := anyTicket()
+	held.renewAt, held.expires = time.Now().Add(time.Hour), time.Now().Add(time.Hour)
+	client.tickets["localhost"] = held
+	for _, want := range []string{"0 <nil>", "1 <nil>"} {
+		_, err := client.Begin(t.Context(), "localhost")
+		equal(t, fmt.Sprint(requests.Load(), err), want)
+		client.Forget()
+	}
+}
+
 func anyTicket() *ticket {
 	service := parsePrincipal("kafka/localhost@A")
 	return &ticket{

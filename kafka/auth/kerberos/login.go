@@ -3,6 +3,7 @@ package kerberos
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -13,6 +14,8 @@ import (
 	"github.com/jcmturner/gokrb5/v8/iana/patype"
 	"github.com/jcmturner/gokrb5/v8/messages"
 	"github.com/jcmturner/gokrb5/v8/types"
+
+	"kafka_go/kafka/diagnosis"
 )
 
 var (
@@ -69,6 +72,11 @@ func (k *kdcs) logIn(ctx context.Context, cfg config, id *identity) (*ticket, er
 	granting, err := openReply(&reply.KDCRepFields, &request.ReqBody, key, keyusage.AS_REP_ENCPART)
 	if err != nil {
 		return nil, err
+	}
+	if granting.grantsIn() != id.realm { // Active Directory answers for a realm in any case, but under its own name.
+		return nil, problem(diagnosis.CauseAuthentication,
+			fmt.Sprintf("the KDC answers for %.100s with a ticket for %.200s", id.realm, granting.service),
+			"Spell the realm as the KDC does, in sasl_kerberos_principal and sasl_kerberos_config.")
 	}
 	// A KDC that asks for no preauthentication has not seen our clock.
 	if ahead := time.Since(reply.DecryptedEncPart.AuthTime); ahead.Abs() > cfg.clockSkew() {

@@ -78,8 +78,7 @@ func openReply(
 		sealed: reply.Ticket, key: part.Key,
 		client: principal{reply.CName, reply.CRealm}, service: principal{part.SName, part.SRealm},
 	}
-	if part.Nonce != request.Nonce || len(t.sealed.SName.NameString) == 0 ||
-		!part.SName.Equal(request.SName) && t.grantsIn() == "" {
+	if part.Nonce != request.Nonce || len(t.sealed.SName.NameString) == 0 {
 		return nil, errors.New("its reply is for another request")
 	}
 	start := part.StartTime

@@ -30,7 +30,7 @@ func newStores(t rig.T) (s stores) {
 	client := issuer.Issue(t, "client", time.Hour)
 	jumbled := []*x509.Certificate{earlierIssuer.Certificate(), client.Certificate(), issuer.Certificate()}
 	var err error
-	s.keys, err = pkcs12.LegacyRC2.Encode(client.Key, root.Certificate(), jumbled, password)
+	s.keys, err = pkcs12.LegacyRC2.WithIterations(1).Encode(client.Key, root.Certificate(), jumbled, password)
 	rig.Check(t, err)
 	s.trust, err = pkcs12.Modern2023.WithIterations(1).EncodeTrustStore(jumbled[:1], password)
 	rig.Check(t, err)
