@@ -60,6 +60,30 @@ func TestKerberosProperties(t *testing.T) {
 	}
 }
 
+func TestStandbyInheritsOrReplacesTheLogin(t *testing.T) {
+	path, ca := kerberosFiles(t), rig.NewAuthority(t, "test CA")
+	kerberized := ours.With(keys{
+		"sasl_kerberos_keytab": path, "sasl_kerberos_principal": "shipper", "standby_brokers": "other",
+	})
+	for _, c := range []struct {
+		given keys
+		want  string
+	}{
+		{kerberized.With(keys{"standby_sasl_kerberos_service_name": "queue"}), "<nil>"},
+		{kerberized.With(keys{"standby_sasl_kerberos_principal": "nobody"}), `it has no key for "nobody@A"`},
+		{kerberized.With(keys{"standby_sasl_username": "bob", "standby_sasl_password": "hunter2"}), "<nil>"},
+		{kerberized.With(keys{"tls_crl": ca.Revoke(t, time.Hour), "standby_tls_crl": "unset"}), "it has no tls_crl"},
+		{ours.With(keys{
+			"sasl_token_url": "https://127.0.0.1/token", "sasl_client_id": "me", "sasl_client_secret": "hunter2",
+			"standby_brokers": "other", "standby_sasl_client_assertion_file": "token",
+		}), "<nil>"},
+	} {
+		if _, err := load(c.given); !strings.Contains(fmt.Sprint(err), c.want) {
+			t.Errorf("got %v, want %s", err, c.want)
+		}
+	}
+}
+
 func TestLeftOverPropertiesOnlyWarn(t *testing.T) {
 	s, err := load(properties(keys{
 		"sasl.mechanisms": "scram-sha-512", "sasl.username": "bob", "sasl.password": "hunter2",

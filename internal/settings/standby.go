@@ -202,43 +202,11 @@ func (r *standbyResolver) logsInAnotherWay() bool {
 	if first == nil {
 		return false
 	}
+	foreign := foreignKeys(first.Mechanism)
 	if own := r.declared.sasl.Mechanism; own != "" {
-		return loginKindOf(own) != loginKindOf(first.Mechanism)
+		return !slices.Equal(foreignKeys(own), foreign)
 	}
-	return slices.ContainsFunc(r.declared.loginSettings(), func(s setting) bool {
-		return r.given(s.key) && s.key != "sasl_mechanism" && !loginKindOf(first.Mechanism).uses(s.key)
-	})
-}
-
-// loginKind groups the mechanisms that use the same settings.
-type loginKind uint8
-
-const (
-	byPassword loginKind = iota
-	byKerberos
-	byToken
-	byAWS
-)
-
-func loginKindOf(mechanism auth.Mechanism) loginKind {
-	return map[auth.Mechanism]loginKind{
-		"GSSAPI": byKerberos, auth.OAuthBearer: byToken, auth.AWSMSKIAM: byAWS,
-	}[mechanism]
-}
-
-func (kind loginKind) uses(key string) bool {
-	switch {
-	case hasPrefix(key, "sasl_password"):
-		return kind == byPassword || kind == byKerberos
-	case hasPrefix(key, "sasl_username"):
-		return kind == byPassword
-	case hasPrefix(key, "sasl_kerberos_"):
-		return kind == byKerberos
-	case hasPrefix(key, "aws_"):
-		return kind == byAWS
-	default:
-		return kind == byToken
-	}
+	return r.given(foreign...)
 }
 
 // checkProtection refuses to use the first cluster's credentials where they are easier to steal.
@@ -270,6 +238,8 @@ func weaknessOf(standby, first *draft) string {
 		weakness = "its tls_verify checks less"
 	case ours.MinVersion < theirs.MinVersion:
 		weakness = "its tls_min_version is lower"
+	case ours.CRL == "" && theirs.CRL != "":
+		weakness = "it has no tls_crl"
 	}
 	isVerified := ours != nil && ours.Verify != auth.VerifyNone
 	if standby.sasl.Mechanism == auth.Plain && first.sasl.Mechanism != auth.Plain && !isVerified {
