@@ -12,7 +12,6 @@ func otlpKind(name string, encoding otlp.Encoding) *Kind {
 	return &Kind{
 		Name:            name,
 		Settings:        []SettingGroup{filterSettings, {"otlp_partition_by"}},
-		readsEveryField: true,
 		OTLP:            encoding,
 		newChunkEncoder: func(w *worker) chunkEncoder { return newLogsEncoder(w) },
 	}

@@ -9,6 +9,7 @@ import (
 	"kafka_go/format/msgpack"
 	"kafka_go/format/otlp"
 	"kafka_go/format/severity"
+	"kafka_go/format/shape"
 )
 
 // defaultBodyKey is where the opentelemetry input puts a body that is not a map, unless logs_body_key is set.
@@ -22,8 +23,9 @@ type logRecordWriter struct {
 	storage  metadataStorage
 
 	// start fills these.
-	otlpKey    []byte // This names the opentelemetry input's map in the metadata. It is nil for other records.
-	kubernetes []byte // This is the map that becomes the resource, or nil.
+	layout     *logLayout // It is nil if the record has to be read field by field.
+	otlpKey    []byte     // This names the opentelemetry input's map in the metadata. It is nil for other records.
+	kubernetes []byte     // This is the map that becomes the resource, or nil.
 
 	fields otlp.LogFields // append fills it.
 }
@@ -35,17 +37,23 @@ func newLogRecordWriter(w *worker, values *otlp.Writer) logRecordWriter {
 
 // start tells what kind of record the current one is, before any filter.
 func (w *logRecordWriter) start() {
-	w.otlpKey, w.kubernetes = nil, nil
-	if w.record.Metadata != nil {
-		w.otlpKey = otlp.MetadataKey(w.record.Metadata)
-	}
-	if w.otlpKey != nil {
+	w.layout, w.otlpKey = w.layoutOfShape(), nil
+	if w.layout != nil {
+		w.kubernetes = w.layout.kubernetesIn(&w.record.shapes.Current)
 		return
 	}
+	w.otlpKey, w.kubernetes = otlp.MetadataKey(w.record.Metadata), nil
+	if w.otlpKey == nil {
+		w.kubernetes = w.findKubernetes()
+	}
+}
+
+func (w *logRecordWriter) findKubernetes() []byte {
 	fields := w.record.allFields()
 	if at := chunk.Find(fields, otlp.KubernetesKey); at >= 0 && msgpack.KindOf(fields[at].Value) == msgpack.Map {
-		w.kubernetes = fields[at].Value
+		return fields[at].Value
 	}
+	return nil
 }
 
 // append appends the content of the LogRecord.
@@ -53,8 +61,17 @@ func (w *logRecordWriter) append(dst []byte) []byte {
 	w.fields = otlp.LogFields{}
 	if w.otlpKey != nil {
 		dst = w.appendAsItCame(dst)
+		return w.fields.Append(dst)
+	}
+	w.fields.Time = otlp.Nanoseconds(w.record.Time)
+	w.readSeverity()
+	if w.layout != nil {
+		dst = w.appendFromLayout(dst)
 	} else {
-		dst = w.appendOther(dst)
+		dst = w.appendFields(dst)
+	}
+	if w.fields.TraceID == (otlp.TraceID{}) {
+		w.fields.SpanID = otlp.SpanID{} // It means nothing outside a trace.
 	}
 	return w.fields.Append(dst)
 }
@@ -107,10 +124,8 @@ func (w *logRecordWriter) appendMetadata(dst []byte, attributes *otlp.List) (out
 	return dst, cameAsProtobuf
 }
 
-// appendOther makes the body of a record's line, and attributes of its other fields.
-func (w *logRecordWriter) appendOther(dst []byte) []byte {
-	w.fields.Time = otlp.Nanoseconds(w.record.Time)
-	w.readSeverity()
+// appendFields makes the body of a record's line, and attributes of its other fields.
+func (w *logRecordWriter) appendFields(dst []byte) []byte {
 	attributes := w.values.OpenList(dst, otlp.LogAttributes)
 	if w.record.Metadata != nil {
 		dst, _ = w.appendMetadata(dst, &attributes)
@@ -118,22 +133,38 @@ func (w *logRecordWriter) appendOther(dst []byte) []byte {
 	fields := w.record.fields()
 	body := w.findBody(fields)
 	for i := range fields {
-		f := &fields[i]
-		isResource := w.kubernetes != nil && string(f.Name) == otlp.KubernetesKey
-		if isResource || body != nil && bytes.Equal(f.Name, body.Name) {
-			continue
+		if f := &fields[i]; w.isAttribute(f, body) {
+			w.readID(otlp.IDNamed(f.Name), f.Value)
+			dst = w.values.Add(dst, &attributes, f.Name, f.Value)
 		}
-		w.readID(otlp.IDNamed(f.Name), f.Value)
-		dst = w.values.Add(dst, &attributes, f.Name, f.Value)
 	}
 	dst = w.values.CloseList(dst, &attributes)
-	if w.fields.TraceID == (otlp.TraceID{}) {
-		w.fields.SpanID = otlp.SpanID{} // It means nothing outside a trace.
-	}
 	if body == nil {
 		return dst
 	}
 	return w.values.AnyValue(dst, otlp.LogBody, body.Value)
+}
+
+// appendFromLayout is appendFields for a record whose layout is known.
+func (w *logRecordWriter) appendFromLayout(dst []byte) []byte {
+	record := &w.record.shapes.Current
+	for i := range w.layout.attributes {
+		attribute := &w.layout.attributes[i]
+		value := record.At(attribute.value)
+		if attribute.id != otlp.NoID {
+			w.readID(attribute.id, value)
+		}
+		dst = w.values.KeyValue(dst, otlp.LogAttributes, attribute.key, value)
+	}
+	if w.layout.body == (shape.Location{}) {
+		return dst
+	}
+	return w.values.AnyValue(dst, otlp.LogBody, record.At(w.layout.body))
+}
+
+func (w *logRecordWriter) isAttribute(f, body *chunk.Field) bool {
+	isResource := w.kubernetes != nil && string(f.Name) == otlp.KubernetesKey
+	return !isResource && (body == nil || !bytes.Equal(f.Name, body.Name))
 }
 
 func (w *logRecordWriter) findBody(fields []chunk.Field) *chunk.Field {

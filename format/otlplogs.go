@@ -5,6 +5,7 @@ import (
 
 	"kafka_go/format/otlp"
 	"kafka_go/internal/bytepool"
+	"kafka_go/internal/message"
 )
 
 // logsEncoder makes export requests of a chunk of logs. Records that have the same route share a request, until it
@@ -59,6 +60,9 @@ func (e *logsEncoder) encodeChunk() error {
 		}
 	}
 	for _, request := range e.requests {
+		if request.Records() == 0 {
+			continue
+		}
 		if err := e.finish(request); err != nil {
 			return err
 		}
@@ -86,17 +90,38 @@ func (e *logsEncoder) addRecord() error {
 		e.reject(tooDeepForOTLP)
 		return nil
 	}
-	request := e.findRequest()
-	if !request.IsEmpty() && request.SizeWith(&source.Source, e.encoded, e.config.Kind.OTLP) > request.room {
+	return e.addEncoded(e.findRequest(), &source.Source)
+}
+
+// usualRecordsSize ends a request early, so that it stays in the processor's cache while it is built.
+const usualRecordsSize = 192 << 10
+
+// addEncoded adds the current record to a request, which is finished first if it is full.
+func (e *logsEncoder) addEncoded(request *openRequest, source *otlp.Source) error {
+	sourceSize := 0
+	if !request.Has(source) {
+		sourceSize = source.Size()
+	}
+	isFull := request.Size(e.config.Kind.OTLP, e.encoded)+sourceSize > request.room ||
+		request.RecordsSize() > max(usualRecordsSize, source.Size())
+	if isFull && request.Records() > 0 {
 		if err := e.finish(request); err != nil {
 			return err
 		}
 	}
-	if !e.mayAdd(request, source) {
+	size, isFirst := len(e.encoded)+sourceSize, request.Records() == 0
+	if isFirst {
+		size = len(e.encoded) + source.Size() + e.router.overhead()
+	}
+	e.allowance.begin(e.record.size, len(request.route.targets))
+	if !e.allowance.isOwn(size) && !e.allowance.useReserves(size) {
 		e.reject("")
 		return nil
 	}
-	request.Add(&source.Source, e.encoded)
+	request.Add(source, e.encoded)
+	if isFirst && len(e.requests) == 1 { // Most chunks have only one.
+		request.Reserve(min(len(e.record.Rest), usualRecordsSize, max(request.room, 0)))
+	}
 	return nil
 }
 
@@ -150,22 +175,20 @@ func (e *logsEncoder) findRequest() *openRequest {
 	return e.request
 }
 
-// mayAdd applies the record's allowance to all that it would add to a request.
-func (e *logsEncoder) mayAdd(request *openRequest, source *logSource) bool {
-	size := len(e.encoded)
-	if request.IsEmpty() {
-		size += e.router.overhead()
-	}
-	if !request.Has(&source.Source) {
-		size += source.Size()
-	}
-	e.allowance.begin(e.record.size, len(request.route.targets))
-	return e.allowance.isOwn(size) || e.allowance.useReserves(size)
-}
-
 // finish adds a request to the output, and leaves it empty.
 func (e *logsEncoder) finish(request *openRequest) error {
-	value := request.Take()
-	defer bytepool.Put(value)
-	return e.addRequest(request.route, value)
+	targets, size := request.route.targets, request.Size(otlp.Proto, nil)
+	if e.config.Kind.OTLP != otlp.Proto || len(targets) > 1 || size > request.room {
+		value := request.MoveTo(bytepool.Get(size))
+		defer bytepool.Put(value)
+		return e.addRequest(request.route, value)
+	}
+	// It needs no cutting, converting or copying, so it is written where it belongs.
+	m, set := targets[0].message, &e.output.sets[targets[0].set]
+	m.Records = request.Records()
+	e.output.makeRoom(targets[0].set, size+m.Size(), len(e.record.Rest))
+	start := len(set.Data)
+	set.Data = request.MoveTo(message.Begin(set.Data))
+	set.Finish(start, &m)
+	return nil
 }

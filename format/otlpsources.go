@@ -18,7 +18,6 @@ const mostSourceBytes, sourceCost = 4 << 20, 256
 type logSource struct {
 	otlp.Source
 	attributes []byte // These are the resource's, before any filter, as a msgpack map or nil.
-	kubernetes []byte // This is the map that it was made from, or nil.
 	tooDeep    bool
 }
 
@@ -34,6 +33,7 @@ type logSources struct {
 	// These are for the last record.
 	groupStart *byte // This is where its group lies in the chunk.
 	ofGroup    groupSources
+	kubernetes []byte
 	last       *logSource
 }
 
@@ -41,7 +41,7 @@ type logSources struct {
 type groupSources map[string]*logSource
 
 func (s *logSources) startChunk() {
-	s.ofGroup, s.last = nil, nil
+	s.ofGroup, s.kubernetes, s.last = nil, nil, nil
 	if s.known == nil {
 		s.known = map[string]groupSources{}
 	}
@@ -64,9 +64,10 @@ func (s *logSources) find(kubernetes []byte) *logSource {
 		s.ofGroup, s.size = groupSources{}, s.size+sourceCost+len(group)
 		s.known[string(group)] = s.ofGroup
 	}
-	if s.last == nil || !bytes.Equal(s.last.kubernetes, kubernetes) {
+	if s.last == nil || !bytes.Equal(s.kubernetes, kubernetes) {
 		s.last = s.ofGroup[string(kubernetes)]
 	}
+	s.kubernetes = kubernetes
 	return s.last
 }
 
@@ -74,7 +75,7 @@ func (s *logSources) find(kubernetes []byte) *logSource {
 func (s *logSources) add(kubernetes []byte) *logSource {
 	r := s.record
 	recordTooDeep := r.json.TooDeep
-	source := &logSource{kubernetes: bytes.Clone(kubernetes)}
+	source := &logSource{}
 	source.attributes = bytes.Clone(s.values.WithKubernetes(otlp.ResourceAttributes(r.Group), kubernetes))
 
 	r.json.TooDeep = false
@@ -83,7 +84,7 @@ func (s *logSources) add(kubernetes []byte) *logSource {
 	source.Source = s.values.Source(group, attributes)
 	source.tooDeep, r.json.TooDeep = r.json.TooDeep, recordTooDeep
 
-	s.size += sourceCost + 2*len(kubernetes) + len(source.attributes) + source.Size()
+	s.size += sourceCost + len(kubernetes) + len(source.attributes) + source.Size()
 	s.ofGroup[string(kubernetes)], s.last = source, source
 	return source
 }

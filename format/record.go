@@ -50,6 +50,8 @@ type shapeNotes struct {
 	specials []knownSpecial
 	prepared []*preparedJSON // The JSON encoders use these,
 	values   []preparedValue // and those with a schema use these.
+
+	logLayout *logLayout // The OTLP formats use this.
 }
 
 func (r *record) init(cfg *Config, rules filter.Rules) {

@@ -19,7 +19,7 @@ type Builder struct {
 	last     int             // The last record went to this section.
 	indexes  map[*Source]int // This finds the sections, once there are several.
 
-	sourcesSize, recordsSize int
+	sourcesSize, recordsSize, records int
 }
 
 // section is the records of one source, each with its tag and length.
@@ -28,28 +28,29 @@ type section struct {
 	records []byte
 }
 
-// IsEmpty reports whether the request has no records.
-func (b *Builder) IsEmpty() bool { return len(b.sections) == 0 }
+// Records returns how many records the request has.
+func (b *Builder) Records() int { return b.records }
+
+// RecordsSize returns the bytes that they take, without their sources.
+func (b *Builder) RecordsSize() int { return b.recordsSize }
+
+// Size returns the most bytes that the request is expected to have in an encoding, after one more record of a
+// source that it has.
+func (b *Builder) Size(e Encoding, record []byte) int {
+	return b.sourcesSize + e.growth()*(b.recordsSize+len(record)+MostFraming)
+}
 
 // Has reports whether the request has a record of this source.
 func (b *Builder) Has(source *Source) bool {
-	if len(b.sections) > 0 && b.sections[b.last].source == source {
-		return true
-	}
+	return len(b.sections) > 0 && b.sections[b.last].source == source || b.find(source)
+}
+
+func (b *Builder) find(source *Source) bool {
 	index, found := b.indexes[source]
 	if found {
 		b.last = index
 	}
 	return found
-}
-
-// SizeWith returns the most bytes that the request is expected to have in an encoding, after one more record.
-func (b *Builder) SizeWith(source *Source, record []byte, e Encoding) int {
-	size := b.sourcesSize + e.growth()*(b.recordsSize+EmbeddedSize(len(record)))
-	if !b.Has(source) {
-		size += source.Size()
-	}
-	return size
 }
 
 // Add adds the content of a LogRecord.
@@ -58,10 +59,16 @@ func (b *Builder) Add(source *Source, record []byte) {
 		b.addSection(source)
 	}
 	s := &b.sections[b.last]
-	before := len(s.records)
-	s.records = bytepool.Grow(s.records, len(record)+MostFraming)
-	s.records = append(AppendHeader(s.records, ScopeItems, len(record)), record...)
-	b.recordsSize += len(s.records) - before
+	records := bytepool.Grow(s.records, len(record)+MostFraming)
+	s.records = append(AppendHeader(records, ScopeItems, len(record)), record...)
+	b.recordsSize += EmbeddedSize(len(record))
+	b.records++
+}
+
+// Reserve makes room for so many more bytes of the last record's source, to save copying them as they grow.
+func (b *Builder) Reserve(size int) {
+	s := &b.sections[b.last]
+	s.records = bytepool.Grow(s.records, size)
 }
 
 func (b *Builder) addSection(source *Source) {
@@ -75,9 +82,8 @@ func (b *Builder) addSection(source *Source) {
 	}
 }
 
-// Take returns the request in a slice from bytepool, and leaves the builder empty.
-func (b *Builder) Take() []byte {
-	request := bytepool.Get(b.sourcesSize + b.recordsSize)
+// MoveTo appends the request as protobuf, and leaves the builder empty.
+func (b *Builder) MoveTo(request []byte) []byte {
 	b.sortByResource()
 	for rest := b.sections; len(rest) > 0; {
 		resource, scopes := rest[0].source.Resource, 0

@@ -1,6 +1,7 @@
 package otlp
 
 import (
+	"bytes"
 	"math"
 
 	"github.com/tinylib/msgp/msgp"
@@ -14,6 +15,14 @@ import (
 // MetadataKey returns the key of the map that the opentelemetry input put in an event's metadata, or nil. That is
 // otlp, or else the name in logs_metadata_key, whose map always has trace_flags.
 func MetadataKey(metadata []byte) (found []byte) {
+	if metadata == nil {
+		return nil
+	}
+	const usualKey = "\xa4otlp"
+	count, entries := msgpack.Header(metadata)
+	if value, isUsual := bytes.CutPrefix(entries, []byte(usualKey)); count == 1 && isUsual && isMap(value) {
+		return entries[1:len(usualKey)]
+	}
 	for key, value := range msgpack.Entries(metadata) {
 		name, isText := msgpack.StringOf(key)
 		if isText && msgpack.KindOf(value) == msgpack.Map && (string(name) == "otlp" || hasFlags(value)) {

@@ -81,14 +81,10 @@ func fieldSize(b []byte) int {
 	return size
 }
 
-// keySpan locates the key field of the attribute at an offset. An empty key has no field, and so an empty span.
+// keySpan locates the key field of the attribute at an offset. The writer always puts that first.
 func keySpan(b []byte, at int) (from, to int) {
 	_, _, tagSize := protowire.ConsumeTag(b[at:])
 	_, lengthSize := protowire.ConsumeVarint(b[at+tagSize:])
 	from = at + tagSize + lengthSize
-	field, _, size := protowire.ConsumeField(b[from:])
-	if field != keyField {
-		return from, from
-	}
-	return from, from + size
+	return from, from + fieldSize(b[from:])
 }

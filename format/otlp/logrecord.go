@@ -41,10 +41,15 @@ type LogFields struct {
 
 // Append appends the fields that are set.
 func (f *LogFields) Append(dst []byte) []byte {
-	dst = AppendFixed64(AppendFixed64(dst, logTime, f.Time), logObservedTime, f.ObservedTime)
-	dst = AppendVarint(dst, logSeverityNumber, f.SeverityNumber)
-	dst = AppendString(AppendString(dst, logSeverityText, f.SeverityText), logEventName, f.EventName)
-	dst = AppendVarint(AppendFixed32(dst, logFlags, f.Flags), logDroppedAttributes, uint64(f.DroppedAttributes))
+	dst = AppendFixed64(dst, logTime, f.Time)
+	if f.SeverityNumber != 0 || f.SeverityText != nil {
+		dst = AppendString(AppendVarint(dst, logSeverityNumber, f.SeverityNumber), logSeverityText, f.SeverityText)
+	}
+	// Only a record that came as OTLP has these, so one test spares the others four calls.
+	if f.ObservedTime != 0 || f.EventName != nil || f.Flags != 0 || f.DroppedAttributes != 0 {
+		dst = AppendString(AppendFixed64(dst, logObservedTime, f.ObservedTime), logEventName, f.EventName)
+		dst = AppendVarint(AppendFixed32(dst, logFlags, f.Flags), logDroppedAttributes, uint64(f.DroppedAttributes))
+	}
 	if f.TraceID != (TraceID{}) {
 		dst = AppendBytes(dst, logTraceID, f.TraceID[:])
 	}

@@ -49,9 +49,9 @@ func (w *Writer) AnyValue(dst []byte, field Field, value []byte) []byte {
 	return dst
 }
 
-// KeyValue appends one attribute.
-func (w *Writer) KeyValue(dst []byte, field Field, name, value []byte) []byte {
-	dst, _ = w.keyValue(dst, field, validText(name), value, valueLevels)
+// KeyValue appends an attribute, for a caller that knows its key to be unique.
+func (w *Writer) KeyValue(dst []byte, field Field, key Key, value []byte) []byte {
+	dst, _ = w.keyValue(dst, field, key.name, value, valueLevels)
 	return dst
 }
 
@@ -124,17 +124,35 @@ func (w *Writer) add(dst []byte, list *List, name, src []byte, levels int) (out,
 
 // keyValue takes a name that is valid UTF-8.
 func (w *Writer) keyValue(dst []byte, field Field, name, src []byte, levels int) (out, rest []byte) {
+	if text, rest, isString := cutString(src); isString {
+		return appendTextAttribute(dst, field, name, validText(text)), rest
+	}
 	dst, start := Begin(dst, field)
-	dst, rest = w.anyValue(AppendBytes(dst, keyField, name), valueField, src, levels)
+	dst = appendText(AppendHeader(dst, keyField, len(name)), name)
+	dst, rest = w.anyValue(dst, valueField, src, levels)
 	return End(dst, start), rest
+}
+
+// cutString splits a string off src, if it starts with one of under 256 bytes.
+func cutString(src []byte) (text, rest []byte, ok bool) {
+	start, size := 1, int(src[0]&0x1f)
+	if src[0] == msgpack.String8 {
+		start, size = 2, int(src[1])
+	} else if !msgpack.IsShortString(src[0]) {
+		return nil, nil, false
+	}
+	return src[start : start+size], src[start+size:], true
 }
 
 // anyValue appends the first value of src, which may nest so many more messages, and returns the rest of src.
 func (w *Writer) anyValue(dst []byte, field Field, src []byte, levels int) (out, rest []byte) {
+	if text, rest, isString := cutString(src); isString {
+		return appendTextValue(dst, field, validText(text)), rest
+	}
 	size, body := msgpack.Header(src)
 	switch k := msgpack.KindOf(src); {
 	case k == msgpack.String:
-		return appendTextValue(dst, field, body[:size]), body[size:]
+		return appendTextValue(dst, field, validText(body[:size])), body[size:]
 	case !msgpack.IsContainer(k):
 		return w.scalar(dst, field, src[:len(src)-len(body)+size]), body[size:]
 	case k == msgpack.Map && levels >= mapLevels:
@@ -155,23 +173,15 @@ func (w *Writer) anyValue(dst []byte, field Field, src []byte, levels int) (out,
 	}
 }
 
-func appendTextValue(dst []byte, field Field, text []byte) []byte {
-	text = validText(text)
-	dst = AppendHeader(dst, field, EmbeddedSize(len(text)))
-	return append(AppendHeader(dst, stringValue, len(text)), text...)
-}
-
 // scalar appends an AnyValue for a scalar that is not a string. That of nil is empty.
 func (w *Writer) scalar(dst []byte, field Field, value []byte) []byte {
-	k := msgpack.KindOf(value)
-	n, isInt := msgpack.IntOf(value)
-	if k == msgpack.Ext || k == msgpack.Uint && !isInt {
-		w.text = w.json.Text(w.text[:0], value)
-		return appendTextValue(dst, field, w.text)
-	}
 	dst, start := Begin(dst, field)
-	switch k {
+	switch k := msgpack.KindOf(value); k {
 	case msgpack.Int, msgpack.Uint:
+		n, fits := msgpack.IntOf(value)
+		if !fits {
+			return w.endAsText(dst, start, value)
+		}
 		dst = binary.AppendUvarint(appendTag(dst, intValue, protowire.VarintType), uint64(n))
 	case msgpack.Float:
 		bits := math.Float64bits(msgpack.FloatOf(value))
@@ -182,6 +192,14 @@ func (w *Writer) scalar(dst []byte, field Field, value []byte) []byte {
 	case msgpack.Binary:
 		data := msgpack.Payload(value)
 		dst = append(AppendHeader(dst, bytesValue, len(data)), data...)
+	case msgpack.Ext:
+		return w.endAsText(dst, start, value)
 	}
 	return End(dst, start)
+}
+
+// endAsText ends an AnyValue with the text that JSON has for a value: a time, an extension or a very large number.
+func (w *Writer) endAsText(dst []byte, start int, value []byte) []byte {
+	w.text = w.json.Text(w.text[:0], value)
+	return End(append(AppendHeader(dst, stringValue, len(w.text)), w.text...), start)
 }

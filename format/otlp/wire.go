@@ -2,11 +2,9 @@ package otlp
 
 import (
 	"encoding/binary"
-	"unicode/utf8"
+	"math/bits"
 
 	"google.golang.org/protobuf/encoding/protowire"
-
-	"kafka_go/format/byteview"
 )
 
 // Field is the number of a protobuf field.
@@ -27,11 +25,13 @@ const (
 // MostFraming is the most bytes that an embedded message takes beside its content.
 const MostFraming = 1 + binary.MaxVarintLen32
 
+// oneByteField is the first field whose tag takes a second byte.
+const oneByteField = 16
+
+func bytesTag(field Field) byte { return byte(field)<<3 | byte(protowire.BytesType) }
+
 func appendTag(dst []byte, field Field, wireType protowire.Type) []byte {
-	if field < 16 {
-		return append(dst, byte(field)<<3|byte(wireType))
-	}
-	return protowire.AppendTag(dst, field, wireType)
+	return binary.AppendUvarint(dst, uint64(field)<<3|uint64(wireType))
 }
 
 // Begin starts an embedded message. The caller appends its content, and then passes start to End.
@@ -42,7 +42,7 @@ func Begin(dst []byte, field Field) (out []byte, start int) {
 
 // End gives an embedded message its length.
 func End(dst []byte, start int) []byte {
-	if len(dst)-start >= 0x80 {
+	if len(dst)-start >= oneByteLength {
 		return endLong(dst, start)
 	}
 	dst[start-1] = byte(len(dst) - start)
@@ -61,18 +61,18 @@ func endLong(dst []byte, start int) []byte {
 
 // AppendHeader starts an embedded message whose size is known.
 func AppendHeader(dst []byte, field Field, size int) []byte {
-	return binary.AppendUvarint(appendTag(dst, field, protowire.BytesType), uint64(size))
+	return binary.AppendUvarint(binary.AppendUvarint(dst, uint64(field)<<3|uint64(protowire.BytesType)), uint64(size))
 }
 
 // EmbeddedSize returns the bytes that AppendHeader and the content take together, for a field below 16.
-func EmbeddedSize(size int) int { return 1 + protowire.SizeBytes(size) }
+func EmbeddedSize(size int) int { return 1 + (bits.Len(uint(size)|1)+6)/7 + size }
 
 // AppendBytes appends a bytes field, unless it is empty.
 func AppendBytes(dst []byte, field Field, data []byte) []byte {
 	if len(data) == 0 {
 		return dst
 	}
-	return append(AppendHeader(dst, field, len(data)), data...)
+	return appendText(AppendHeader(dst, field, len(data)), data)
 }
 
 // AppendString appends a string field, unless it is empty. Each byte that is not UTF-8 becomes U+FFFD.
@@ -102,16 +102,4 @@ func AppendFixed32(dst []byte, field Field, n uint32) []byte {
 		return dst
 	}
 	return binary.LittleEndian.AppendUint32(appendTag(dst, field, protowire.Fixed32Type), n)
-}
-
-// validText returns text, or a copy with U+FFFD for each byte that is not UTF-8. Most decoders refuse such a string.
-func validText(text []byte) []byte {
-	if utf8.Valid(text) {
-		return text
-	}
-	repaired := make([]byte, 0, 2*len(text))
-	for _, r := range byteview.String(text) {
-		repaired = utf8.AppendRune(repaired, r)
-	}
-	return repaired
 }

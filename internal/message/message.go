@@ -143,7 +143,14 @@ func Finish(dst []byte, start int, m *Message) []byte {
 
 // Add appends m to the set.
 func (s *Set) Add(m *Message) {
-	s.Data = Finish(append(Begin(s.Data), m.Value...), len(s.Data), m)
+	start := len(s.Data)
+	s.Data = append(Begin(s.Data), m.Value...)
+	s.Finish(start, m)
+}
+
+// Finish completes and counts the message that was begun at Data[start].
+func (s *Set) Finish(start int, m *Message) {
+	s.Data = Finish(s.Data, start, m)
 	s.Count += m.Count()
 	s.HasRequests = s.HasRequests || m.Records > 0
 }
