@@ -34,6 +34,18 @@ type openRequest struct {
 	room  int
 }
 
+// usualRecordsSize ends a request early, so that it stays in the processor's cache while it is built.
+const usualRecordsSize = 192 << 10
+
+// isFullFor reports whether the request has to be finished before it takes an item of a source.
+func (r *openRequest) isFullFor(source *otlp.Source, item []byte, e otlp.Encoding) bool {
+	size := r.Size(e, item)
+	if !r.Has(source) {
+		size += source.Size()
+	}
+	return r.Items() > 0 && (size > r.room || r.ItemsSize() > max(usualRecordsSize, source.Size()))
+}
+
 // requestChoice is what decides a record's request. While it stays the same, so does the request.
 type requestChoice struct {
 	routings int          // The router had worked out this many routes.
@@ -60,7 +72,7 @@ func (e *logsEncoder) encodeChunk() error {
 		}
 	}
 	for _, request := range e.requests {
-		if request.Records() == 0 {
+		if request.Items() == 0 {
 			continue
 		}
 		if err := e.finish(request); err != nil {
@@ -93,25 +105,19 @@ func (e *logsEncoder) addRecord() error {
 	return e.addEncoded(e.findRequest(), &source.Source)
 }
 
-// usualRecordsSize ends a request early, so that it stays in the processor's cache while it is built.
-const usualRecordsSize = 192 << 10
-
 // addEncoded adds the current record to a request, which is finished first if it is full.
 func (e *logsEncoder) addEncoded(request *openRequest, source *otlp.Source) error {
-	sourceSize := 0
-	if !request.Has(source) {
-		sourceSize = source.Size()
-	}
-	isFull := request.Size(e.config.Kind.OTLP, e.encoded)+sourceSize > request.room ||
-		request.RecordsSize() > max(usualRecordsSize, source.Size())
-	if isFull && request.Records() > 0 {
+	if request.isFullFor(source, e.encoded, e.config.Kind.OTLP) {
 		if err := e.finish(request); err != nil {
 			return err
 		}
 	}
-	size, isFirst := len(e.encoded)+sourceSize, request.Records() == 0
+	size, isFirst := len(e.encoded), request.Items() == 0
+	if !request.Has(source) {
+		size += source.Size()
+	}
 	if isFirst {
-		size = len(e.encoded) + source.Size() + e.router.overhead()
+		size += e.router.overhead()
 	}
 	e.allowance.begin(e.record.size, len(request.route.targets))
 	if !e.allowance.isOwn(size) && !e.allowance.useReserves(size) {
@@ -179,13 +185,13 @@ func (e *logsEncoder) findRequest() *openRequest {
 func (e *logsEncoder) finish(request *openRequest) error {
 	targets, size := request.route.targets, request.Size(otlp.Proto, nil)
 	if e.config.Kind.OTLP != otlp.Proto || len(targets) > 1 || size > request.room {
-		value := request.MoveTo(bytepool.Get(size))
+		value := request.Take()
 		defer bytepool.Put(value)
 		return e.addRequest(request.route, value)
 	}
 	// It needs no cutting, converting or copying, so it is written where it belongs.
 	m, set := targets[0].message, &e.output.sets[targets[0].set]
-	m.Records = request.Records()
+	m.Records = request.Items()
 	e.output.makeRoom(targets[0].set, size+m.Size(), len(e.record.Rest))
 	start := len(set.Data)
 	set.Data = request.MoveTo(message.Begin(set.Data))

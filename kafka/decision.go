@@ -71,7 +71,7 @@ func (c *Config) decideOversize(m *message.Message, limits ...int) Decision {
 	if m.Flags&message.OTLP != 0 && m.Flags&message.DeadLetter == 0 {
 		return Decision{
 			Action: DeadLetterOversize, Reason: stats.Oversize,
-			Detail: fmt.Sprintf("its OTLP request of %d bytes is too large, and cannot be cut between records", m.Size()),
+			Detail: fmt.Sprintf("its %d bytes are too many, and cannot be cut between records", m.Size()),
 		}
 	}
 	// Only dead_letter_topic, which has no schema, may get a part of such a value.

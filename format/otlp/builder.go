@@ -12,35 +12,35 @@ type Source struct{ Resource, Scope string }
 // Size returns the most bytes that the source adds to a request.
 func (s *Source) Size() int { return len(s.Resource) + len(s.Scope) + 2*MostFraming }
 
-// Builder gathers log records into a request, in which those of one resource or scope share it.
-// The records of each source keep their order. The zero value is empty.
+// Builder gathers items into a request: log items, metrics or spans. Those of one resource or scope share it.
+// The items of each source keep their order. The zero value is empty.
 type Builder struct {
 	sections []section
-	last     int             // The last record went to this section.
+	last     int             // The last item went to this section.
 	indexes  map[*Source]int // This finds the sections, once there are several.
 
-	sourcesSize, recordsSize, records int
+	sourcesSize, itemsSize, items int
 }
 
-// section is the records of one source, each with its tag and length.
+// section is the items of one source, each with its tag and length.
 type section struct {
-	source  *Source
-	records []byte
+	source *Source
+	items  []byte
 }
 
-// Records returns how many records the request has.
-func (b *Builder) Records() int { return b.records }
+// Items returns how many items the request has.
+func (b *Builder) Items() int { return b.items }
 
-// RecordsSize returns the bytes that they take, without their sources.
-func (b *Builder) RecordsSize() int { return b.recordsSize }
+// ItemsSize returns the bytes that they take, without their sources.
+func (b *Builder) ItemsSize() int { return b.itemsSize }
 
-// Size returns the most bytes that the request is expected to have in an encoding, after one more record of a
+// Size returns the most bytes that the request is expected to have in an encoding, after one more item of a
 // source that it has.
-func (b *Builder) Size(e Encoding, record []byte) int {
-	return b.sourcesSize + e.growth()*(b.recordsSize+len(record)+MostFraming)
+func (b *Builder) Size(e Encoding, item []byte) int {
+	return b.sourcesSize + e.growth()*(b.itemsSize+len(item)+MostFraming)
 }
 
-// Has reports whether the request has a record of this source.
+// Has reports whether the request has an item of this source.
 func (b *Builder) Has(source *Source) bool {
 	return len(b.sections) > 0 && b.sections[b.last].source == source || b.find(source)
 }
@@ -53,22 +53,22 @@ func (b *Builder) find(source *Source) bool {
 	return found
 }
 
-// Add adds the content of a LogRecord.
-func (b *Builder) Add(source *Source, record []byte) {
+// Add adds the content of a LogRecord, a Metric or a Span.
+func (b *Builder) Add(source *Source, item []byte) {
 	if !b.Has(source) {
 		b.addSection(source)
 	}
 	s := &b.sections[b.last]
-	records := bytepool.Grow(s.records, len(record)+MostFraming)
-	s.records = append(AppendHeader(records, ScopeItems, len(record)), record...)
-	b.recordsSize += EmbeddedSize(len(record))
-	b.records++
+	items := bytepool.Grow(s.items, len(item)+MostFraming)
+	s.items = append(AppendHeader(items, ScopeItems, len(item)), item...)
+	b.itemsSize += EmbeddedSize(len(item))
+	b.items++
 }
 
-// Reserve makes room for so many more bytes of the last record's source, to save copying them as they grow.
+// Reserve makes room for so many more bytes of the last item's source, to save copying them as they grow.
 func (b *Builder) Reserve(size int) {
 	s := &b.sections[b.last]
-	s.records = bytepool.Grow(s.records, size)
+	s.items = bytepool.Grow(s.items, size)
 }
 
 func (b *Builder) addSection(source *Source) {
@@ -82,6 +82,9 @@ func (b *Builder) addSection(source *Source) {
 	}
 }
 
+// Take is MoveTo a slice from bytepool.
+func (b *Builder) Take() []byte { return b.MoveTo(bytepool.Get(b.sourcesSize + b.itemsSize)) }
+
 // MoveTo appends the request as protobuf, and leaves the builder empty.
 func (b *Builder) MoveTo(request []byte) []byte {
 	b.sortByResource()
@@ -94,8 +97,8 @@ func (b *Builder) MoveTo(request []byte) []byte {
 		request = append(AppendHeader(request, RequestResources, size), resource...)
 		for _, s := range rest[:scopes] {
 			request = append(AppendHeader(request, ResourceScopes, s.size()), s.source.Scope...)
-			request = append(request, s.records...)
-			bytepool.Put(s.records)
+			request = append(request, s.items...)
+			bytepool.Put(s.items)
 		}
 		rest = rest[scopes:]
 	}
@@ -104,7 +107,7 @@ func (b *Builder) MoveTo(request []byte) []byte {
 	return request
 }
 
-func (s *section) size() int { return len(s.source.Scope) + len(s.records) }
+func (s *section) size() int { return len(s.source.Scope) + len(s.items) }
 
 // sortByResource brings the scopes of each resource together. The resources stay in the order that they came in.
 func (b *Builder) sortByResource() {

@@ -1,6 +1,10 @@
 package otlp
 
-import "kafka_go/internal/message"
+import (
+	"slices"
+
+	"kafka_go/internal/message"
+)
 
 // Piece is a whole export request with some of the records of another.
 type Piece struct {
@@ -61,7 +65,7 @@ type Stretch struct{ First, Count int }
 // each has the whole of it, so that no record is lost.
 func Narrow(m *message.Message, stretches []Stretch) []message.Message {
 	var records outline
-	if len(stretches) > 0 && stretches[0].Count < m.Records {
+	if slices.ContainsFunc(stretches, func(s Stretch) bool { return s.Count < m.Records }) {
 		records, _ = outlineOfMessage(m)
 	}
 	messages := make([]message.Message, len(stretches))

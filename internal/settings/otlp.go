@@ -35,9 +35,10 @@ func (r resolver) resolveOTLP() {
 	if !r.given("topic") && r.url.topic == "" {
 		f.Topics, _ = expr.ParseTemplates(defaultOTLPTopic)
 	}
+	key := r.firstGiven("key", "key_field", "partition_fields")
 	if r.origins[partitionByKey] != "" {
 		f.PartitionBy = format.LogsByResource
-	} else if key := r.firstGiven("key", "key_field", "partition_fields"); key != "" && f.PartitionBy != format.ByNothing {
+	} else if key != "" && f.PartitionBy != format.ByNothing {
 		r.reject(partitionByKey, "it chooses the partition, and so does "+r.name(key)+"; remove one")
 	}
 	if slices.ContainsFunc(f.Headers, func(h expr.Pair) bool { return h.Name == otlp.SignalHeader }) {
