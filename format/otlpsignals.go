@@ -123,7 +123,7 @@ func (e *signalsEncoder) Add(item signals.Item) {
 	}
 	choice, source := e.choose(item), e.source
 	request := e.findRequest(choice, item)
-	if !request.IsEmpty() && request.SizeWith(source, item.Content, e.config.Kind.OTLP) > request.room {
+	if request.isFullFor(source, item.Content, e.config.Kind.OTLP) {
 		e.finish(request)
 	}
 	if !request.Has(source) && !e.mayRepeatSource(item) {

@@ -74,6 +74,7 @@ func (cmd *previewCommand) Run(c *console) error {
 	p := &previewer{
 		previewCommand: cmd, console: c, settings: s, formatter: format.New(s.Format), schemas: schemas,
 		out: bufio.NewWriterSize(c.out, 256<<10), noted: map[string]bool{},
+		oneByOne: s.Format.Kind.OTLP != 0, // Otherwise the lines of one read would share a request.
 	}
 	number := 0
 	for line, err := range textfile.Lines(p, maxLine) {

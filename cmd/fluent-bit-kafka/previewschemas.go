@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"kafka_go/format"
+	"kafka_go/format/otlp"
 	"kafka_go/internal/message"
 	"kafka_go/internal/registry"
 	"kafka_go/internal/settings"
@@ -63,9 +64,14 @@ func (p *previewSchemas) lack(result *format.Result) error {
 	return p.problem
 }
 
-// readable describes a message. A value that has a schema is shown as a consumer would decode it.
+// readable describes a message. A value in OTLP, or with a schema, is shown as a consumer would decode it.
 func (p *previewSchemas) readable(m *message.Message, topic string) (message.Readable, error) {
 	shown := m.Readable(topic)
+	if m.Flags&message.OTLP != 0 {
+		decoded, err := otlp.AsJSON(m)
+		shown.Value, shown.Encoding = decoded, p.settings.Format.Kind.Name
+		return shown, err
+	}
 	if m.Flags&message.Schema == 0 {
 		return shown, nil
 	}

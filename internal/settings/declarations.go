@@ -92,7 +92,8 @@ func (d declarations) routingSettings() []setting {
 	f, k := &d.Format, &d.Kafka
 	return []setting{
 		{"topic", "", parsed(&f.Topics, "a list of templates", expr.ParseTemplates),
-			"Each topic gets the record once. Required, unless `url` has a path."},
+			"Each topic gets the record once. Required, unless `url` has a path or the format is " +
+				"[OTLP](opentelemetry.md#topics), which has `otlp_{signal}`."},
 		{"fallback_topic", "", d.topicName(&f.FallbackTopic),
 			"Takes records whose topic is unresolved, illegal, not allowed, past `max_topics`, or unusable for " +
 				"`topic_wait`. Required if `topic` reads the record or the tag."},

@@ -14,9 +14,10 @@ import (
 // LogsChunk returns the events in which Fluent Bit stores an export request: a group for each scope.
 func LogsChunk(logs plog.Logs) (chunk []byte) {
 	groupStart, groupEnd := time.Unix(math.MaxUint32, 0), time.Unix(math.MaxUint32-1, 0)
-	for _, resource := range logs.ResourceLogs().All() {
-		for _, scope := range resource.ScopeLogs().All() {
-			chunk = append(chunk, event(groupStart, One("schema", Text("otlp")), packGroup(resource, scope))...)
+	for i, resource := range logs.ResourceLogs().All() {
+		for j, scope := range resource.ScopeLogs().All() {
+			ids := Map{{"schema", Text("otlp")}, {"resource_id", Int(i)}, {"scope_id", Int(j)}}
+			chunk = append(chunk, event(groupStart, ids.Pack(), packGroup(resource, scope))...)
 			for _, record := range scope.LogRecords().All() {
 				chunk = append(chunk, packLogRecord(record)...)
 			}
