@@ -29,7 +29,7 @@ bin/nfpm: packaging/dist.mk
 
 # bin/linux-ARCH is all that a release holds, laid out as in the archive.
 .PRECIOUS: bin/linux-%
-bin/linux-%: $(SOURCES) $(shell find $(DIST_MANUAL) packaging -type f 2>/dev/null)
+bin/linux-%: bin/fluent-bit-kafka $(SOURCES) $(shell find $(DIST_MANUAL) packaging -type f 2>/dev/null)
 	@$(ZIG) version >/dev/null || { echo "make dist needs zig (https://ziglang.org) as its C compiler"; exit 1; }
 	rm -rf $@ $@.part
 	GOOS=linux GOARCH=$* CGO_ENABLED=1 CC='$(ZIG) cc -target $(MACHINE_$*)-linux-gnu.$(GLIBC)' \
@@ -37,6 +37,9 @@ bin/linux-%: $(SOURCES) $(shell find $(DIST_MANUAL) packaging -type f 2>/dev/nul
 	GOOS=linux GOARCH=$* CGO_ENABLED=0 $(GO_BUILD) -o $@.part/fluent-bit-kafka ./cmd/fluent-bit-kafka
 	cp -r $(DIST_MANUAL) $@.part
 	rm -f $@.part/out_kafka_go.h $@.part/schemas/*.go
+	mkdir $@.part/completions
+	for shell in bash fish; do $< completion $$shell > $@.part/completions/fluent-bit-kafka.$$shell || exit; done
+	cp packaging/_fluent-bit-kafka $@.part/completions
 	chmod -R u=rwX,go=rX $@.part
 	mv $@.part $@
 

@@ -31,6 +31,20 @@ contents:
     dst: /usr/lib/systemd/system/fluent-bit.service.d/00-kafka_go.conf
     file_info: {mode: 0644}
 
+  - src: ${STAGE}/completions/fluent-bit-kafka.bash
+    dst: /usr/share/bash-completion/completions/fluent-bit-kafka
+    expand: true
+  - {src: "${STAGE}/completions/fluent-bit-kafka.fish", dst: /usr/share/fish/vendor_completions.d/, expand: true}
+  - {src: "${STAGE}/completions/_*", dst: /usr/share/zsh/vendor-completions/, expand: true, packager: deb}
+  - {src: "${STAGE}/completions/_*", dst: /usr/share/zsh/site-functions/, expand: true, packager: rpm}
+  # rpm removes only the directories that a package owns, and a shell that is not installed owns none.
+  - {dst: /usr/share/bash-completion, type: dir, packager: rpm}
+  - {dst: /usr/share/bash-completion/completions, type: dir, packager: rpm}
+  - {dst: /usr/share/fish, type: dir, packager: rpm}
+  - {dst: /usr/share/fish/vendor_completions.d, type: dir, packager: rpm}
+  - {dst: /usr/share/zsh, type: dir, packager: rpm}
+  - {dst: /usr/share/zsh/site-functions, type: dir, packager: rpm}
+
   - {dst: /usr/share/fluent-bit-kafka, type: dir}
   - {src: "${STAGE}/schemas", dst: /usr/share/fluent-bit-kafka/schemas, type: tree, expand: true}
 

@@ -29,7 +29,8 @@ type format struct {
 var formats = []format{
 	{
 		extension: "deb", file: "dist/fluent-bit-kafka_" + version.Version + "_" + runtime.GOARCH + ".deb",
-		install: []string{"dpkg", "--install"}, remove: []string{"dpkg", "--purge"}, verify: []string{"dpkg", "--verify"},
+		install: []string{"dpkg", "--install"}, remove: []string{"dpkg", "--purge"},
+		verify: []string{"dpkg", "--verify"},
 	},
 	{
 		extension: "rpm", file: "dist/fluent-bit-kafka-" + version.Version + "-1." + rpmMachine + ".rpm",
@@ -73,6 +74,8 @@ func (f format) olderPackage(t *testing.T, plugin string) string {
 	output(t, nfpm)
 	return file
 }
+
+func currentPlugin(t *testing.T) string { return filepath.Join(rig.Build(t, stage), "out_kafka_go.so") }
 
 // firstRelease is the commit whose disk buffer every later release must open.
 const firstRelease = "04a8c92"

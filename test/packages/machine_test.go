@@ -99,7 +99,8 @@ var commandLine = regexp.MustCompile(`Command Line: (.*)`)
 // serviceCommand has systemd check the unit with its drop-ins, and say what it would run.
 func (m *machine) serviceCommand() string {
 	m.t.Helper()
-	if complaints := m.run("systemd-analyze", "verify", "fluent-bit.service"); strings.Contains(complaints, "fluent-bit") {
+	complaints := m.run("systemd-analyze", "verify", "fluent-bit.service")
+	if strings.Contains(complaints, "fluent-bit") {
 		m.t.Errorf("got %q from systemd-analyze, want no complaint", complaints)
 	}
 	dump := m.run("env", "SYSTEMD_LOG_LEVEL=debug", "systemd-analyze", "verify", "fluent-bit.service")

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"syscall"
@@ -45,8 +44,9 @@ func newNode(m *machine) *node {
 	n := &node{machine: m, kafka: rig.StartFake(m.t, 1)}
 	n.kafka.CreateTopic(m.t, "logs", 1, nil)
 	m.write("/var/log/app.log", "", 0o644)
-	m.write(configFile, rig.Keys{"flush": "0.2", "grace": "1", "hot_reload": "on"}.Section("SERVICE")+
-		rig.Keys{"name": "tail", "path": "/var/log/app.log", "read_from_head": "on", "db": "/run/tail.db"}.Section("INPUT")+
+	service := rig.Keys{"flush": "0.2", "grace": "1", "hot_reload": "on"}
+	input := rig.Keys{"name": "tail", "path": "/var/log/app.log", "read_from_head": "on", "db": "/run/tail.db"}
+	m.write(configFile, service.Section("SERVICE")+input.Section("INPUT")+
 		strings.ReplaceAll(documented(m.t, "[OUTPUT]"), "kafka:9092", n.kafka.Brokers())+
 		"    format raw\n    shutdown_timeout 0\n", 0o644)
 	return n
@@ -101,6 +101,8 @@ func TestInstallAndRemoveLeaveNoTrace(t *testing.T) {
 		equal(t, m.serviceCommand(), "/opt/fluent-bit/bin/fluent-bit -e "+pluginFile+" -c "+configFile)
 		equal(t, m.run("fluent-bit-kafka", "--version"), "fluent-bit-kafka "+version.Version+"\n")
 		m.run("test", "-r", "/usr/share/doc/fluent-bit-kafka/schemas/log_record.avsc")
+		contains(t, m.run("bash", "-c", ". /usr/share/bash-completion/completions/fluent-bit-kafka; complete -p"),
+			"-C 'fluent-bit-kafka' fluent-bit-kafka")
 
 		f.uninstall(m)
 		equal(t, m.takeCalls(), "daemon-reload")
@@ -111,7 +113,7 @@ func TestInstallAndRemoveLeaveNoTrace(t *testing.T) {
 
 func TestABacklogOutlastsUpgradeRollbackAndRemoval(t *testing.T) {
 	for name, olderPlugin := range map[string]func(*testing.T) string{
-		"from this code":         func(t *testing.T) string { return filepath.Join(rig.Build(t, stage), "out_kafka_go.so") },
+		"from this code":         currentPlugin,
 		"from the first release": firstReleasePlugin,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -180,8 +182,9 @@ func TestAPluginThatIsLoadedTwiceStillShipsAndReloads(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			m, deb := newMachine(t), formats[0]
 			n := newNode(m)
-			m.copyIn(filepath.Join(rig.Build(t, stage), "out_kafka_go.so"), path)
-			m.write("/etc/fluent-bit/plugins.conf", strings.ReplaceAll(documented(t, "[PLUGINS]"), pluginFile, path), 0o644)
+			m.copyIn(currentPlugin(t), path)
+			plugins := strings.ReplaceAll(documented(t, "[PLUGINS]"), pluginFile, path)
+			m.write("/etc/fluent-bit/plugins.conf", plugins, 0o644)
 			m.run("sed", "-i", "1a\\    plugins_file /etc/fluent-bit/plugins.conf", configFile)
 			said := deb.installFile(m, rig.Build(t, deb.file))
 			equal(t, strings.Contains(said, "loads another copy"), path != pluginFile)
@@ -219,7 +222,7 @@ func TestDependenciesAreDeclaredAndTrue(t *testing.T) {
 			"fluent-bit >= 2.2", "glibc >= 2.28")
 		contains(t, output(t, exec.Command("rpm", "--checksig", rpm)), "digests OK")
 	}
-	plugin, err := elf.Open(filepath.Join(rig.Build(t, stage), "out_kafka_go.so"))
+	plugin, err := elf.Open(currentPlugin(t))
 	rig.Check(t, err)
 	symbols, err := plugin.ImportedSymbols()
 	rig.Check(t, err)

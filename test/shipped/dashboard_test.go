@@ -122,8 +122,8 @@ func (s series) values(t *testing.T) (values []float64) {
 }
 
 var (
-	legendLabel = regexp.MustCompile(`\{\{(\w+)\}\}`)
-	labelValues = regexp.MustCompile(`^label_values\((\w+), (\w+)\)$`)
+	legendLabel  = regexp.MustCompile(`\{\{(\w+)\}\}`)
+	labelValues  = regexp.MustCompile(`^label_values\((\w+), (\w+)\)$`)
 	readsCounter = regexp.MustCompile(`_total\b`)
 )
 

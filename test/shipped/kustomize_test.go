@@ -19,7 +19,8 @@ func TestTheDocumentedOverlaySetsAllThatIsLeftOpen(t *testing.T) {
 	}
 	dir := t.TempDir()
 	rig.Check(t, os.CopyFS(filepath.Join(dir, "deploy"), os.DirFS(filepath.Join(rig.Root(), "deploy"))))
-	overlay := regexp.MustCompile("(?s)```yaml\n(resources:.*?)```").FindStringSubmatch(shipped.File(t, "docs/install.md"))
+	page := shipped.File(t, "docs/install.md")
+	overlay := regexp.MustCompile("(?s)```yaml\n(resources:.*?)```").FindStringSubmatch(page)
 	rig.WriteFile(t, dir, "mine/kustomization.yaml", overlay[1])
 	for _, name := range []string{"username", "password", "ca.crt"} {
 		rig.WriteFile(t, dir, "mine/"+name, "my "+name)
@@ -32,10 +33,12 @@ func TestTheDocumentedOverlaySetsAllThatIsLeftOpen(t *testing.T) {
 		"image: registry.example.com/fluent-bit-kafka:my-tag":                   true,
 		"value: kafka.example.com:9093":                                         true,
 		"password: " + base64.StdEncoding.EncodeToString([]byte("my password")): true,
-		"secretName: kafka\n":                                                   true, // With a suffix, a changed Secret would restart the pods.
-		"name: NODE_NAME":                                                       true,
-		"replace-me":                                                            false,
-		"my-cluster":                                                            false,
+
+		// With a suffix, a changed Secret would restart the pods.
+		"secretName: kafka\n": true,
+		"name: NODE_NAME":     true,
+		"replace-me":          false,
+		"my-cluster":          false,
 	} {
 		if got := strings.Contains(string(built), text); got != want {
 			t.Errorf("%q is there: got %t, want %t, in:\n%s", text, got, want, built)
