@@ -118,7 +118,7 @@ func (p *previewer) showPending() error {
 	p.pending, p.chunk = records[:0], chunk[:0]
 	if len(records) > 1 && !p.oneByOne {
 		result := p.formatter.Format(p.Tag, chunk)
-		p.oneByOne = len(result.Sets) != 1 || result.Sets[0].Count != len(records) || len(result.Waiting) > 0
+		p.oneByOne = len(result.Sets) != 1 || countMessages(result.Sets[0]) != len(records) || len(result.Waiting) > 0
 		// A new note must name its line, which only a call for each line can tell.
 		if !p.oneByOne && len(p.newNotes(&result)) == 0 {
 			return errors.Join(p.showSet(result.Sets[0], records), p.out.Flush())
@@ -130,6 +130,14 @@ func (p *previewer) showPending() error {
 		}
 	}
 	return p.out.Flush()
+}
+
+// countMessages may give less than the set's Count of records, since an OTLP request holds several.
+func countMessages(set message.Set) (count int) {
+	for range set.All {
+		count++
+	}
+	return count
 }
 
 func (p *previewer) showOne(event []byte, record []pendingRecord) error {

@@ -24,6 +24,13 @@ func (r *lineByLine) Read(b []byte) (int, error) {
 	return n, nil
 }
 
+func TestPreviewShowsAnOTLPRequestForEachLine(t *testing.T) {
+	out, _, _ := invoke(t, "a\nb\nc\n", "preview", "-p", "format=otlp_json")
+	if got := strings.Count(out, "resourceLogs"); got != 3 {
+		t.Errorf("got %d requests, want 3:\n%s", got, out)
+	}
+}
+
 func TestPreviewIsTheSameHoweverTheInputArrives(t *testing.T) {
 	var lines []string
 	for i := range 3000 {
