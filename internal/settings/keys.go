@@ -114,7 +114,8 @@ func suggest(key string, known []string) string {
 	return "did you mean " + candidates[at] + "?"
 }
 
-var trailingComment = regexp.MustCompile(`[ \t]#`)
+// trailingComment passes over a # in quotes, as in the path labels."a #b".
+var trailingComment = regexp.MustCompile(`^(?:[^"]|"[^"]*")*[ \t]#`)
 
 // CommentHint explains a value that LooksCommented.
 const CommentHint = "the # and what follows it are part of the value, since the classic format has no trailing " +

@@ -80,8 +80,9 @@ func TestATrailingCommentIsNeverTakenInSilence(t *testing.T) {
 			t.Errorf("%s: got refused %t and %q, want %t and the hint", line, problems != nil, said, wantRefusal)
 		}
 	}
-	if s, _ := loadLines("brokers a", "topic logs", "client_id a#1"); len(s.Warnings) > 0 {
-		t.Errorf("got %q, want no warning for a # within a word", s.Warnings)
+	s, problems := loadLines("brokers a", "topic logs", "client_id a#1", `exclude_fields "a #b"`)
+	if problems != nil || len(s.Warnings) > 0 {
+		t.Errorf("got %q and %+v, want nothing said of a # in a word or in quotes", problems, s)
 	}
 }
 

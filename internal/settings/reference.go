@@ -16,8 +16,8 @@ const referenceIntro = "# Settings\n\n" +
 	"An unreachable broker does not.\n" +
 	"`fluent-bit-kafka check -c` finds the same problems beforehand, with the line of each unknown key.\n\n" +
 	"From Fluent Bit 5.1.1, an unknown key also fails `--dry-run` and halts a hot reload, with Fluent Bit's own " +
-	"message. On a Fluent Bit\nnewer than 5.1 the plugin cannot list its keys: it ignores unknown ones, and sees only " +
-	"the first item of a YAML list.\n"
+	"message. On a Fluent Bit\nnewer than 5.1 the plugin cannot list its keys: it ignores unknown ones, " +
+	"and sees only the first item of a YAML list.\n"
 
 // Reference renders docs/settings.md.
 func Reference() string {

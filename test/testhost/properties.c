@@ -27,7 +27,8 @@ void properties_link(struct output *output) {
         struct text *key = calloc(1, sizeof *key + length + 1);
         key->length = length;
         struct property *property = malloc(sizeof *property);
-        *property = (struct property){memcpy(key->bytes, written, length), written + length + 1, {list->previous, list}};
+        memcpy(key->bytes, written, length);
+        *property = (struct property){key->bytes, written + length + 1, {list->previous, list}};
         list->previous->next = &property->link;
         list->previous = &property->link;
     }
