@@ -106,7 +106,7 @@ func (c *checker) checkSubject(subject string) {
 	switch {
 	case err == nil:
 		c.pass("subject", name, "values are written with "+found.String())
-		if c.cfg.Local == nil && c.cfg.LosesDeadLetters && !c.cfg.isOwn(found.schema) {
+		if c.cfg.LosesDeadLetters && c.cfg.isUsers(found.schema) {
 			c.report(check.Warned, "subject", name, &Problem{What: lossWarning, Fix: lossAdvice})
 		}
 	case !isMissing(err):

@@ -100,5 +100,5 @@ func (c *Config) toRegister() (registrable *schema.Schema, advice string) {
 	}
 }
 
-// isOwn reports whether a schema is our log schema, as this or another release wrote it.
-func (c *Config) isOwn(s *schema.Schema) bool { return s.Name == c.Language.LogRecord().Name }
+// isUsers reports whether a subject's schema is neither the local one nor our own.
+func (c *Config) isUsers(s *schema.Schema) bool { return c.Local == nil && !s.IsLogRecord }

@@ -36,8 +36,7 @@ type subject struct {
 	refusedAt time.Time
 	overdue   bool
 	heldUp    map[string]bool
-
-	// usersSchema is set once it has had a schema that is not our own. It belongs to follow.
+	// usersSchema is set if the last schema that it had is the registry's, and not our own.
 	usersSchema bool
 }
 
@@ -50,8 +49,8 @@ func newSubject(owner *Subjects, name string) *subject {
 
 // follow looks the subject up again and again, until it is idle or the output stops.
 func (s *subject) follow(patience time.Duration) {
-	impatience := time.AfterFunc(patience, s.settle)
-	defer impatience.Stop()
+	timer := time.AfterFunc(patience, func() { s.settle(true) })
+	defer timer.Stop()
 	cfg := s.owner.cfg
 	for backoff := cfg.BackoffInit; ; {
 		problem := s.lookUp()
@@ -59,7 +58,7 @@ func (s *subject) follow(patience time.Duration) {
 			return
 		}
 		s.noteProblem(problem)
-		s.settle()
+		s.settle(false)
 		s.owner.saveCache()
 		pause := cfg.Refresh
 		switch {
@@ -89,7 +88,7 @@ func (s *subject) lookUp() (problem *Problem) {
 	defer func() { <-o.slots }()
 	found, err := o.lookup.find(o.ctx, s.name)
 	if isMissing(err) {
-		if s.usersSchema && o.cfg.Local == nil {
+		if s.hadUsersSchema() {
 			// Someone may be replacing the subject, and its consumers do not expect our own schema.
 			err = withAdvice(err, "It has been deleted: register its schema again.")
 		} else if found, err = o.lookup.supply(o.ctx, s.name, err); err == nil {
@@ -106,6 +105,12 @@ func (s *subject) lookUp() (problem *Problem) {
 	return nil
 }
 
+func (s *subject) hadUsersSchema() bool {
+	s.owner.mu.Lock()
+	defer s.owner.mu.Unlock()
+	return s.usersSchema
+}
+
 func (s *subject) adopt(found answer) {
 	o := s.owner
 	o.cache.put(s.name, found)
@@ -117,16 +122,14 @@ func (s *subject) adopt(found answer) {
 	if before.id != found.id || hadProblem {
 		o.log.Infof("%s: values are written with %s", s.label, found)
 	}
-	isUsers := !o.cfg.isOwn(found.schema)
-	if isUsers && !s.usersSchema && o.cfg.Local == nil && o.cfg.LosesDeadLetters {
+	if before.id != found.id && o.cfg.LosesDeadLetters && o.cfg.isUsers(found.schema) {
 		o.log.Warnf("%s: %s. %s", s.label, lossWarning, lossAdvice)
 	}
-	s.usersSchema = isUsers
 }
 
 // setAnswer ends any wait for a schema. The caller holds owner.mu.
 func (s *subject) setAnswer(found answer) {
-	s.answer, s.refusedAt = found, time.Time{}
+	s.answer, s.refusedAt, s.usersSchema = found, time.Time{}, s.owner.cfg.isUsers(found.schema)
 	s.setOverdue(false)
 	clear(s.heldUp)
 }
@@ -146,8 +149,9 @@ func (s *subject) noteProblem(problem *Problem) {
 		s.useCache()
 	}
 	o.mu.Lock()
-	s.problem, o.down = problem, problem != nil && problem.Cause == Unavailable
-	if s.answer.schema != nil || o.down || o.cfg.FallbackTopic == "" || o.cfg.TopicWait < 0 {
+	s.problem, o.slow = problem, o.slow && problem != nil
+	refused := problem != nil && problem.Cause != Unavailable && s.answer.schema == nil
+	if !refused || o.cfg.FallbackTopic == "" || o.cfg.TopicWait < 0 {
 		s.refusedAt = time.Time{}
 	} else if s.refusedAt.IsZero() {
 		s.refusedAt = time.Now()
@@ -184,13 +188,13 @@ func (s *subject) untilOverdue(pause time.Duration) time.Duration {
 	return min(pause, time.Duration(beforeJitter*float64(max(left, 0))))
 }
 
-// settle ends the wait for the first look-up.
-func (s *subject) settle() {
+// settle ends the wait for the first look-up, which is still under way if late is set.
+func (s *subject) settle(late bool) {
 	s.useCache()
 	s.owner.mu.Lock()
 	defer s.owner.mu.Unlock()
 	if !s.settled {
-		s.settled = true
+		s.settled, s.owner.slow = true, s.owner.slow || late
 		close(s.whenSettled)
 	}
 }

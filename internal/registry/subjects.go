@@ -11,8 +11,13 @@ import (
 	"kafka_go/internal/stats"
 )
 
-// mostLookups bounds the connections to the registry. So many subjects must hang before they delay another.
-const mostLookups = 32
+const (
+	// mostLookups bounds the connections to the registry. So many subjects must hang before they delay another.
+	mostLookups = 32
+
+	// impatience divides the wait for a new subject while the registry is slow, or each would hold up the output.
+	impatience = 10
+)
 
 // Subjects is the format.SchemaSource of a running output. Each subject in use has a goroutine that looks it up
 // (subject.go), so that one's trouble holds up no other. Its methods are safe for concurrent use.
@@ -30,8 +35,8 @@ type Subjects struct {
 	// mu guards the fields below, and those of every subject that say so.
 	mu     sync.Mutex
 	byName map[string]*subject
-	// down is set if the last look-up to end found the registry unavailable. New subjects are then not waited for.
-	down bool
+	// slow is set from when a first look-up outlasts Config.Patience until any look-up succeeds.
+	slow bool
 	// diversions counts the times that a subject's topics have begun or ceased to be diverted.
 	diversions uint64
 }
@@ -97,8 +102,8 @@ func (s *Subjects) use(topic string) *subject {
 		sub = newSubject(s, name)
 		s.byName[name] = sub
 		patience := s.cfg.Patience
-		if s.down {
-			patience = 0
+		if s.slow {
+			patience /= impatience
 		}
 		if s.ctx.Err() == nil {
 			s.running.Go(func() { sub.follow(patience) })

@@ -227,7 +227,7 @@ func (r resolver) warnOfRegistryKeys() {
 func (r resolver) requireDeadLetters() {
 	s := &r.Schemas
 	s.LosesDeadLetters = r.Kafka.DeadLetterTopic == "" && r.Buffer.Dir == ""
-	if !s.LosesDeadLetters || s.Local == nil || s.Local.Name == s.Language.LogRecord().Name || r.section.NoConnection {
+	if !s.LosesDeadLetters || s.Local == nil || s.Local.IsLogRecord || r.section.NoConnection {
 		return
 	}
 	const problem = "a record that does not fit the schema would be lost; set dead_letter_topic or buffer_dir to keep it"
