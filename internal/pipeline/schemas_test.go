@@ -221,7 +221,8 @@ func TestRestartAndReloadWhileTheRegistryIsDown(t *testing.T) {
 }
 
 func TestFieldsWithNoPlaceAreNamedOnce(t *testing.T) {
-	o := start(t, clusterWith(t, 1, 1, "logs"), keys{"format": "avro", "schema_str": numberV1, "dead_letter_topic": "d"})
+	cluster := clusterWith(t, 1, 1, "logs")
+	o := start(t, cluster, keys{"format": "avro", "schema_str": numberV1, "dead_letter_topic": "d"})
 	const chunks, perChunk = 30, 50
 	for i := range chunks {
 		var records []string

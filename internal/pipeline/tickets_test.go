@@ -72,7 +72,7 @@ func TestRetryQueuesOnlyWhatWasLeftOut(t *testing.T) {
 		{"other records in the same bytes", holding("b", "2", 7),
 			format.Result{Sets: sets{holding("a", "1", 7), holding("b", "2", 5)}}, "a b"},
 		{"it still has no schema", holding("b", "", 7),
-			format.Result{Sets: sets{holding("a", "1", 5)}, Waiting: []format.Waiting{{Topic: "b", Members: 7}}}, "(b)"},
+			format.Result{Sets: sets{holding("a", "", 5)}, Waiting: []format.Waiting{{Topic: "b", Members: 7}}}, "(b)"},
 		{"a topic that has entered has lost its schema", holding("b", "", 7),
 			format.Result{Sets: sets{holding("b", "2", 7)}, Waiting: []format.Waiting{{Topic: "a", Members: 5}}}, "b"},
 	} {

@@ -158,7 +158,7 @@ func (c *checker) checkGivenID() {
 	}
 	switch {
 	case isMissing(err):
-		c.report(check.Failed, "subject", name, withAdvice(err, "Consumers could not read the values; check schema_id."))
+		c.report(check.Failed, "subject", name, withAdvice(err, "No consumer could read the values; check schema_id."))
 	case err != nil:
 		c.report(check.Failed, "subject", name, err)
 	case theirs.Name != c.cfg.Local.Name:

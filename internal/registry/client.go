@@ -45,7 +45,8 @@ func (c *client) ask(ctx context.Context, request func(context.Context, *sr.Clie
 func (c *client) askAt(ctx context.Context, url string, request func(context.Context, *sr.Client) error) *Problem {
 	ctx, cancel := context.WithTimeout(ctx, c.access.Timeout)
 	defer cancel()
-	api, err := sr.NewClient(sr.URLs(url), sr.HTTPClient(c.access.httpClient()), sr.UserAgent("kafka_go/"+version.Version))
+	agent := sr.UserAgent("kafka_go/" + version.Version)
+	api, err := sr.NewClient(sr.URLs(url), sr.HTTPClient(c.access.httpClient()), agent)
 	if err == nil {
 		err = request(ctx, api)
 	}

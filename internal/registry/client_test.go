@@ -36,7 +36,7 @@ func TestTroubleIsExplained(t *testing.T) {
 		{"is failing or overloaded (HTTP 502)", echo},
 		{"does not answer as a schema registry would (HTTP 404)", rig.Reply(http.StatusNotFound, "<html>")},
 		{"does not answer as a schema registry would (HTTP 404,", rig.Refusal(404, "no such path")},
-		{"answers with a redirect (HTTP 307)", http.RedirectHandler(elsewhere.URL, 307).ServeHTTP},
+		{"answers with a redirect (HTTP 302)", http.RedirectHandler(elsewhere.URL, http.StatusFound).ServeHTTP},
 		{"is not JSON", rig.Reply(http.StatusOK, "<html>")},
 		{"is not JSON", rig.Reply(http.StatusOK, "")},
 		{"is not a schema registry's", rig.Reply(http.StatusOK, "{}")},

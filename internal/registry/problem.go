@@ -92,7 +92,7 @@ func explainFailure(timeout time.Duration, err error) (what, fix string) {
 		return "does not speak TLS on that port", "Check the scheme and port in schema_registry_url."
 	case isNetwork && opErr.Op == "remote error":
 		return fmt.Sprintf("ended the TLS handshake (%v)", opErr.Err),
-			"If it wants a client certificate, check schema_registry_tls_client_cert and schema_registry_tls_client_key."
+			"If it wants a client certificate, check schema_registry_tls_client_cert and its key."
 	case tooLarge:
 		return fmt.Sprintf("sent an answer of more than %d MiB", maxAnswer>>20), checkURL
 	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET):

@@ -39,8 +39,8 @@ func (f *referenceFetcher) fetch(ctx context.Context, references []sr.SchemaRefe
 			return problem
 		}
 		if f.size += len(found.Schema.Schema); f.size > maxReferenceBytes || len(f.seen) > MaxReferences {
-			return &Problem{Cause: Unusable, What: fmt.Sprintf("the schema has more than %d references, or %d MiB of them",
-				MaxReferences, maxReferenceBytes>>20)}
+			const tooMany = "the schema has more than %d references, or %d MiB of them"
+			return &Problem{Cause: Unusable, What: fmt.Sprintf(tooMany, MaxReferences, maxReferenceBytes>>20)}
 		}
 		if err := f.fetch(ctx, found.References); err != nil {
 			return err

@@ -230,7 +230,7 @@ func (r resolver) requireDeadLetters() {
 	if !s.LosesDeadLetters || s.Local == nil || s.Local.IsLogRecord || r.section.NoConnection {
 		return
 	}
-	const problem = "a record that does not fit the schema would be lost; set dead_letter_topic or buffer_dir to keep it"
+	const problem = "a record that does not fit the schema would be lost; set dead_letter_topic or buffer_dir"
 	if key := r.firstGiven("schema_file", "schema_str"); r.given("topics") {
 		r.warn(key, problem)
 	} else {

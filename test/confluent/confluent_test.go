@@ -50,7 +50,8 @@ func protobufEvent(fields string) string {
 	return `syntax = "proto3"; package acme; import "acme/pod.proto"; import "google/protobuf/timestamp.proto";
 		message Other { string unused = 1; }
 		message Logs { message Event {
-			google.protobuf.Timestamp timestamp = 1; string message = 2; double took = 3; acme.Pod pod = 4; ` + fields + `
+			google.protobuf.Timestamp timestamp = 1; string message = 2; double took = 3;
+			acme.Pod pod = 4; ` + fields + `
 		} }`
 }
 

@@ -67,7 +67,8 @@ func TestBuiltinAvroSectionsNeedOnlyANewName(t *testing.T) {
 			f.CreateTopic(t, f.topic+"-theirs", 1, nil)
 			section = section.With(keys{"brokers": f.Brokers(), "format": "avro"})
 			host := rig.StartFluentBit(t, rig.Setup{Outputs: []keys{
-				section.With(keys{"name": "kafka", "topics": f.topic + "-theirs"}), section.With(keys{"topics": f.topic}),
+				section.With(keys{"name": "kafka", "topics": f.topic + "-theirs"}),
+				section.With(keys{"topics": f.topic}),
 			}}).Ready()
 			host.Send("app", rig.Chunk(`{"log":"disk é full","host":"web-1","timestamp":-7}`))
 			value := func(topic string) string { return fmt.Sprintf("%q", f.Read(t, topic, 1)[0].Value) }
