@@ -3,7 +3,7 @@ SOURCES := go.mod go.sum $(shell find buffer cmd format internal kafka plugin sc
 WITH_KAFKA = KAFKA_LIBS=$(CURDIR)/bin/apache-kafka
 OLD_KAFKAS = bin/apache-kafka-0.11.0.3 bin/apache-kafka-2.2.2
 
-.PHONY: build demo test test-kafka test-collector chaos soak fuzz lint lint-deploy bench pgo docs clean
+.PHONY: build demo test test-kafka test-confluent test-collector chaos soak fuzz lint lint-deploy bench pgo docs clean
 .DELETE_ON_ERROR:
 
 build: bin/out_kafka_go.so bin/fluent-bit-kafka
@@ -34,6 +34,19 @@ $(OLD_KAFKAS): bin/apache-kafka-%: test/apache-kafka/old.xml
 	mvn -q -B -f $< dependency:copy-dependencies -Dkafka.version=$* -DoutputDirectory=$(CURDIR)/$@.part
 	mv $@.part $@
 
+APICURIO = 2.3.1.Final
+bin/apicurio:
+	rm -rf $@.part
+	mvn -q -B dependency:copy -Dartifact=io.apicurio:apicurio-registry-app:$(APICURIO):tar.gz:all \
+		-DoutputDirectory=$(CURDIR)/$@.part
+	cd $@.part && tar -xzf *.tar.gz && rm *.tar.gz
+	mv $@.part $@
+
+bin/confluent/installed: test/confluent/requirements.txt
+	python3 -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet -r $<
+	touch $@
+
 demo: build
 	@go run ./test/demo
 
@@ -45,6 +58,10 @@ test-kafka: build bin/apache-kafka $(OLD_KAFKAS)
 
 test-collector: build bin/apache-kafka bin/collector
 	$(WITH_KAFKA) COLLECTOR=$(CURDIR)/bin/collector go test -count=1 -timeout 20m -v -run TestCollector ./test/e2e
+
+test-confluent: build bin/apache-kafka bin/apicurio bin/confluent/installed
+	$(WITH_KAFKA) APICURIO_JAR=$(CURDIR)/bin/apicurio/apicurio-registry-app-$(APICURIO)-runner.jar \
+		CONFLUENT_PYTHON=$(CURDIR)/bin/confluent/bin/python go test -count=1 -timeout 30m ./test/confluent
 
 # CHAOS=short is the form that CI runs; SEED picks another schedule.
 CHAOS ?= full
