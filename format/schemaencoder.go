@@ -140,7 +140,12 @@ func (e *schemaEncoder) prepare(p *placement, n naming) preparedValue {
 	var marked chunk.Index
 	tooDeep := r.json.TooDeep
 	marked.Read(markedRecord(&r.shapes.Current), &r.json)
-	members := e.members.list(p, n, r.forValue(marked.Fields), &markedAdded)
+	added := markedAdded
+	added[sourceTypeField] = e.members.added[sourceTypeField]
+	if e.members.originHolds.varies == byChunk { // They then depend on nothing but the tag, and a shape has one tag.
+		added[sourceField], added[hostField] = e.members.added[sourceField], e.members.added[hostField]
+	}
+	members := e.members.list(p, n, r.forValue(marked.Fields), &added)
 
 	e.writer.Start(nil, p.schema, schema.Limits{Size: shape.MaxTreeSize})
 	prepared, written := p.schema.Root.Prepare(&e.writer, members, p.extra, marker)

@@ -10,6 +10,7 @@ import (
 	"kafka_go/format/chunk"
 	"kafka_go/format/msgpack"
 	"kafka_go/format/schema"
+	"kafka_go/format/severity"
 )
 
 // addedValues has the msgpack of each field that the format adds.
@@ -28,9 +29,9 @@ type schemaMembers struct {
 	added       addedValues
 	originHolds reusable // This says for which records the source and the host in added still hold.
 
-	members           []schema.Member
-	renamed           [groupField + 1][]byte
-	scratch, original []byte
+	members                      []schema.Member
+	renamed                      [groupField + 1][]byte
+	scratch, original, levelWord []byte
 }
 
 func newSchemaMembers(w *worker) schemaMembers {
@@ -90,7 +91,7 @@ func (m *schemaMembers) fillAdded(p *placement, owned specialSet) {
 		m.originHolds.finish(r)
 	}
 	if owned.has(severityStringField) {
-		added[severityStringField] = msgp.AppendStringFromBytes(added[severityStringField][:0], r.severity.text())
+		added[severityStringField] = m.severity()
 	}
 	switch {
 	case !owned.has(timestampField):
@@ -99,6 +100,24 @@ func (m *schemaMembers) fillAdded(p *placement, owned specialSet) {
 	default:
 		added[timestampField] = m.time.appendMsgpack(added[timestampField][:0], r.Time)
 	}
+}
+
+// knownSeverities has each level as msgpack, with the spare capacity that lets a short string be moved whole.
+var knownSeverities = func() (all [severity.Fatal + 1][]byte) {
+	for level := range all {
+		all[level] = msgp.AppendString(make([]byte, 0, 32), nameOrInfo(severity.Level(level)))
+	}
+	return all
+}()
+
+// severity returns severityString as msgpack.
+func (m *schemaMembers) severity() []byte {
+	reader := &m.record.severity
+	if level := reader.level(); level != severity.None || reader.unknown == nil {
+		return knownSeverities[level]
+	}
+	m.levelWord = msgp.AppendStringFromBytes(m.levelWord[:0], reader.unknownInLowerCase())
+	return m.levelWord
 }
 
 // appendTimeExtension appends msgpack's timestamp of 96 bits, which holds any time.

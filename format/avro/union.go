@@ -14,6 +14,7 @@ import (
 type union struct {
 	wants      string
 	candidates [msgpack.Map + 1][]branch // For each kind of value, these are the branches to try, in order.
+	only       *branch                   // It is set if there is just one branch that is not null.
 }
 
 type branch struct {
@@ -35,6 +36,10 @@ func newUnion(branches []planned) *union {
 			*at = append(*at, branch{t.Type, binary.AppendVarint(nil, int64(i))})
 		}
 		u.candidates[kind] = slices.Concat(byPreference[:unsuitable]...)
+	}
+	isValue := func(t planned) bool { return t.traits&takesNull == 0 }
+	if at := slices.IndexFunc(branches, isValue); at >= 0 && !slices.ContainsFunc(branches[at+1:], isValue) {
+		u.only = &branch{branches[at].Type, binary.AppendVarint(nil, int64(at))}
 	}
 	return u
 }
@@ -62,11 +67,12 @@ func preferenceOf(t planned, kind msgpack.Kind) preference {
 	}
 }
 
-func (u *union) StringPrefix() ([]byte, bool) {
-	if first := u.candidates[msgpack.String]; len(first) > 0 {
-		return schema.StringPrefixOf(first[0].Type, first[0].index)
+// Shortcut is that of the only branch beside null. A union with more has none.
+func (u *union) Shortcut() (schema.Shortcut, bool) {
+	if u.only == nil {
+		return schema.Shortcut{}, false
 	}
-	return nil, false
+	return schema.ShortcutOf(u.only.Type, u.only.index)
 }
 
 func (u *union) Append(w *schema.Writer, dst, value []byte) []byte {

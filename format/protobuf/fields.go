@@ -1,8 +1,6 @@
 package protobuf
 
 import (
-	"slices"
-
 	"kafka_go/format/msgpack"
 	"kafka_go/format/schema"
 )
@@ -14,23 +12,27 @@ type tagged struct {
 	omitsZero bool // Readers cannot tell a zero in this field from its absence.
 }
 
-func (t *tagged) StringPrefix() ([]byte, bool) { return schema.StringPrefixOf(t.inner, t.tag) }
+func (t *tagged) Shortcut() (schema.Shortcut, bool) {
+	shortcut, ok := schema.ShortcutOf(t.inner, t.tag)
+	shortcut.NotForZeros = t.omitsZero
+	return shortcut, ok
+}
 
 func (t *tagged) Append(w *schema.Writer, dst, value []byte) []byte {
 	out := t.inner.Append(w, append(dst, t.tag...), value)
-	if t.omitsZero && !slices.ContainsFunc(out[len(dst)+len(t.tag):], func(b byte) bool { return b != 0 }) {
+	if t.omitsZero && schema.AllZeros(out[len(dst)+len(t.tag):]) {
 		return out[:len(dst)]
 	}
 	return out
 }
 
-// maxNesting is how deep the readers for Java, C++ and Python let messages nest.
-const maxNesting = 100
+// maxNesting is one less than the readers for Java, C++ and Python allow. A Timestamp may be the last.
+const maxNesting = 99
 
 // mayNest reports whether one more message may be opened, and refuses the record if not.
 func mayNest(w *schema.Writer) bool {
 	if w.Nesting() >= maxNesting {
-		w.RefuseBecause("needs more than 100 levels of messages, which Protobuf's readers refuse")
+		w.RefuseBecause("needs 100 levels of messages, which is as deep as Protobuf's readers go")
 	}
 	return !w.Failed()
 }

@@ -90,7 +90,7 @@ func (p *planner) tagged(declared protoreflect.FieldDescriptor) *tagged {
 	tag := func(wire protowire.Type) []byte { return protowire.AppendTag(nil, declared.Number(), wire) }
 	switch declared.Kind() {
 	case protoreflect.MessageKind:
-		return &tagged{tag: tag(protowire.BytesType), inner: &embedded{content: p.content(declared.Message())}}
+		return &tagged{tag: tag(protowire.BytesType), inner: p.embedded(declared.Message())}
 	case protoreflect.GroupKind:
 		content := p.content(declared.Message())
 		return &tagged{tag: tag(protowire.StartGroupType), inner: &group{content, tag(protowire.EndGroupType)}}

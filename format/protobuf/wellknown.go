@@ -27,7 +27,7 @@ func (p *planner) content(m protoreflect.MessageDescriptor) schema.Type {
 	}
 	switch m.Name() {
 	case "Timestamp":
-		return &mapOr{p.record(m), &schema.Scalar{Wants: "a time, in RFC 3339 or in seconds", Write: writeTimestamp}}
+		return &mapOr{p.record(m), &schema.Scalar{Wants: timestampWants, Write: writeTimestamp}}
 	case "Duration":
 		return &mapOr{p.record(m), &schema.Scalar{Wants: "a duration, such as 1.5s or in seconds", Write: writeDuration}}
 	case "FieldMask":
@@ -49,8 +49,23 @@ func (p *planner) content(m protoreflect.MessageDescriptor) schema.Type {
 	return p.record(m)
 }
 
+// embedded plans a message with its length. Most records have a time, so that gets a shortcut.
+func (p *planner) embedded(m protoreflect.MessageDescriptor) schema.Type {
+	if m.FullName() != timestampName {
+		return &embedded{p.content(m)}
+	}
+	short := &schema.Scalar{Wants: timestampWants, Write: func(dst, value []byte) ([]byte, bool) {
+		out, fits := writeTimestamp(append(dst, 0), value)
+		out[len(dst)] = byte(len(out) - len(dst) - 1) // Two varints are shorter than 128 bytes.
+		return out, fits
+	}}
+	return &mapOr{&embedded{p.record(m)}, short}
+}
+
 // mapOr takes a map of the message's fields, or else its shorter form.
 type mapOr struct{ fields, short schema.Type }
+
+func (m *mapOr) Shortcut() (schema.Shortcut, bool) { return schema.ShortcutOf(m.short, nil) }
 
 func (m *mapOr) Append(w *schema.Writer, dst, value []byte) []byte {
 	if msgpack.KindOf(value) == msgpack.Map {
@@ -58,6 +73,8 @@ func (m *mapOr) Append(w *schema.Writer, dst, value []byte) []byte {
 	}
 	return m.short.Append(w, dst, value)
 }
+
+const timestampWants = "a time, in RFC 3339 or in seconds"
 
 func writeTimestamp(dst, value []byte) ([]byte, bool) {
 	const startOfYear1, endOfYear9999 = -62135596800, 253402300799

@@ -183,8 +183,8 @@ func (f *Field) Append(w *Writer, dst, value []byte) []byte {
 	return f.Type.Append(w, dst, value)
 }
 
-// StringPrefix implements TakesStrings.
-func (f *Field) StringPrefix() ([]byte, bool) { return StringPrefixOf(f.Type, nil) }
+// Shortcut implements HasShortcut.
+func (f *Field) Shortcut() (Shortcut, bool) { return ShortcutOf(f.Type, nil) }
 
 func (f *Field) appendExtra(w *Writer, dst []byte) []byte {
 	if w.Failed() {

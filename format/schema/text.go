@@ -2,38 +2,21 @@ package schema
 
 import (
 	"encoding/binary"
-	"slices"
 	"unicode/utf8"
 
-	"github.com/segmentio/asm/ascii"
 	"github.com/tinylib/msgp/msgp"
 
 	"kafka_go/format/byteview"
+	"kafka_go/format/jsonenc"
 	"kafka_go/format/msgpack"
 )
-
-// TakesStrings is for a Type that may write every string that is not empty as a fixed prefix and then as String
-// does. Most values are strings, and a Prepared writes them without asking such a Type.
-type TakesStrings interface {
-	StringPrefix() (prefix []byte, always bool)
-}
-
-// StringPrefixOf is StringPrefix for a Type that writes before, and then leaves the rest to inner.
-func StringPrefixOf(inner Type, before []byte) ([]byte, bool) {
-	t, ok := inner.(TakesStrings)
-	if !ok {
-		return nil, false
-	}
-	prefix, always := t.StringPrefix()
-	return slices.Concat(before, prefix), always
-}
 
 // String is the string of both encodings: a length, and UTF-8. It takes any value but null, as its text or its JSON.
 var String Type = stringType{}
 
 type stringType struct{}
 
-func (stringType) StringPrefix() ([]byte, bool) { return nil, true }
+func (stringType) Shortcut() (Shortcut, bool) { return Shortcut{}, true }
 
 func (stringType) Append(w *Writer, dst, value []byte) []byte {
 	switch k := msgpack.KindOf(value); {
@@ -42,6 +25,8 @@ func (stringType) Append(w *Writer, dst, value []byte) []byte {
 	case k == msgpack.Nil && !w.inExtra:
 		w.Refuse(value, "a string")
 		return dst
+	case k < msgpack.String:
+		return w.appendAsText(dst, value)
 	case !msgpack.IsContainer(k):
 		return w.Close(w.JSON.Text(w.Open(dst), value))
 	}
@@ -54,9 +39,15 @@ func (stringType) Append(w *Writer, dst, value []byte) []byte {
 	return w.Close(dst)
 }
 
+// appendAsText appends a null, a boolean or a number as a string.
+func (w *Writer) appendAsText(dst, value []byte) []byte {
+	return w.fillLength(jsonenc.AppendScalar(append(dst, 0), value), len(dst))
+}
+
+const words, highBits = 16, 0x8080808080808080
+
 // AppendString appends a length and text, with U+FFFD for each byte that is not UTF-8. Readers refuse any other.
 func (w *Writer) AppendString(dst, text []byte) []byte {
-	const words, highBits = 16, 0x8080808080808080
 	// Most strings fit in two words, which are moved whole. That uses the spare capacity of both slices.
 	if free := dst[len(dst):cap(dst)]; len(text) <= words && cap(text) >= words && len(free) > words {
 		whole, mask := (*[words]byte)(text[:words]), &byteview.LeadingBytes[len(text)]
@@ -66,7 +57,7 @@ func (w *Writer) AppendString(dst, text []byte) []byte {
 			return dst[:len(dst)+1+len(text)]
 		}
 	}
-	if !ascii.Valid(text) && !utf8.Valid(text) {
+	if !isLongASCII(text) && !utf8.Valid(text) {
 		dst = w.Open(dst)
 		for _, r := range byteview.String(text) {
 			dst = utf8.AppendRune(dst, r)
@@ -74,6 +65,23 @@ func (w *Writer) AppendString(dst, text []byte) []byte {
 		return w.Close(dst)
 	}
 	return append(binary.AppendUvarint(dst, uint64(len(text))<<(w.lengthShift&1)), text...)
+}
+
+// isLongASCII reports whether text has at least two words, and only ASCII. On text as short as a line it is several
+// times faster than utf8.Valid, or than vector instructions.
+func isLongASCII(text []byte) bool {
+	if len(text) < words {
+		return false
+	}
+	both := func(b []byte) uint64 { return binary.LittleEndian.Uint64(b) | binary.LittleEndian.Uint64(b[words/2:]) }
+	seen := both(text[len(text)-words:])
+	for ; len(text) > 2*words; text = text[2*words:] {
+		seen |= both(text) | both(text[words:])
+	}
+	if len(text) > words {
+		seen |= both(text)
+	}
+	return seen&highBits == 0
 }
 
 // AsValue returns a map's key as a msgpack string. It is valid until the next call.

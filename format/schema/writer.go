@@ -3,34 +3,11 @@ package schema
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 
 	"kafka_go/format/jsonenc"
 	"kafka_go/format/msgpack"
 )
-
-// Type is one type of a compiled schema.
-type Type interface {
-	// Append appends one msgpack value. If that does not fit, it tells the writer, and what it returns is of no use.
-	// It hands the parts of a container to the writer's AppendMember or AppendElement, which Prepared relies on.
-	Append(w *Writer, dst, value []byte) []byte
-}
-
-// Scalar is a Type that takes no container.
-type Scalar struct {
-	// Wants completes the sentence "the schema wants …".
-	Wants string
-	Write func(dst, value []byte) (out []byte, fits bool)
-}
-
-// Append implements Type.
-func (s *Scalar) Append(w *Writer, dst, value []byte) []byte {
-	out, fits := s.Write(dst, value)
-	if !fits {
-		w.Refuse(value, s.Wants)
-		return dst
-	}
-	return out
-}
 
 // Limits bound what one record may cost.
 type Limits struct {
@@ -117,13 +94,21 @@ func (w *Writer) Close(dst []byte) []byte {
 	if w.recording != nil && w.recording.takesLength(at, len(dst)) {
 		return dst
 	}
-	length := uint64(len(dst)-at-1) << w.lengthShift
-	if length < 0x80 {
-		dst[at] = byte(length)
-		return dst
+	return w.fillLength(dst, at)
+}
+
+func (w *Writer) fillLength(dst []byte, at int) []byte {
+	length := uint64(len(dst)-at-1) << (w.lengthShift & 1)
+	if length >= 0x80 {
+		return fillLongLength(dst, at, length)
 	}
+	dst[at] = byte(length)
+	return dst
+}
+
+func fillLongLength(dst []byte, at int, length uint64) []byte {
 	more, end := (bits.Len64(length)-1)/7, len(dst)
-	dst = append(dst, make([]byte, more)...)
+	dst = slices.Grow(dst, more)[:end+more]
 	copy(dst[at+1+more:], dst[at+1:end])
 	binary.PutUvarint(dst[at:], length)
 	return dst

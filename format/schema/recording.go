@@ -1,0 +1,117 @@
+package schema
+
+import (
+	"bytes"
+	"slices"
+	"strconv"
+
+	"kafka_go/format/byteview"
+	"kafka_go/format/msgpack"
+)
+
+// Prepare is AppendRoot for members whose scalars are each the marker and the number of a gap's source.
+// It returns nil if the scalars of such records decide more than their own bytes, or if none of them can fit.
+// It also returns how many bytes it wrote.
+func (r *Record) Prepare(w *Writer, members []Member, extra *Field, marker string) (*Prepared, int) {
+	w.recording = &recording{marker: []byte(marker)}
+	written, recorded := r.AppendRoot(w, nil, members, extra), w.recording
+	if w.recording = nil; w.Failed() || recorded.unusable {
+		return nil, len(written)
+	}
+	p := newPrepared(written, recorded.gaps)
+	for _, stray := range w.strays {
+		name := string(stray.Name[:min(len(stray.Name), LongestShownPath)])
+		p.Unplaced, p.Size = append(p.Unplaced, name), p.Size+len(name)+stepCost/4
+	}
+	return p, len(written)
+}
+
+func newPrepared(written []byte, gaps []placedGap) *Prepared {
+	p := &Prepared{Size: len(written) + stepCost*(len(gaps)+1)}
+	done := 0
+	for _, g := range gaps {
+		fixed := slices.Clip(written[done:g.at])
+		if done = g.at; g.action == openLength {
+			fixed, done = append(fixed, 0), done+1
+		}
+		if shortcut, ok := ShortcutOf(g.typ, nil); ok {
+			fixed, g.action = append(fixed, shortcut.Prefix...), writeScalar
+			g.prefix, g.write, g.notForZeros = len(shortcut.Prefix), shortcut.Write, shortcut.NotForZeros
+			if g.write == nil {
+				g.action = writeString
+			}
+		}
+		// Most lengths end right after a gap, and then need no step of their own.
+		if g.action == closeLength && len(fixed) == 0 {
+			p.steps[len(p.steps)-1].closes++
+		} else {
+			p.steps = append(p.steps, step{byteview.NewSnippet(fixed), g.gap})
+		}
+	}
+	p.tail = byteview.NewSnippet(written[done:])
+	return p
+}
+
+// recording collects the gaps while a marked record is written.
+type recording struct {
+	marker   []byte
+	gaps     []placedGap
+	unusable bool
+}
+
+type placedGap struct {
+	gap
+	at int // This is its place in the output.
+}
+
+// takes leaves a gap if value is a marker.
+func (r *recording) takes(w *Writer, at int, t Type, value []byte) bool {
+	text, _ := msgpack.StringOf(value)
+	number, isMarker := bytes.CutPrefix(text, r.marker)
+	if isMarker {
+		source, _ := strconv.Atoi(string(number))
+		r.gaps = append(r.gaps, placedGap{gap{action: writeTyped, source: source, typ: t, inExtra: w.inExtra}, at})
+	}
+	return isMarker
+}
+
+// takesLength leaves a gap for the length at start if the part that it measures has gaps.
+func (r *recording) takesLength(start, end int) bool {
+	first := len(r.gaps)
+	for first > 0 && r.gaps[first-1].at > start {
+		first--
+	}
+	if first == len(r.gaps) {
+		return false
+	}
+	r.gaps = slices.Insert(r.gaps, first, placedGap{gap{action: openLength}, start})
+	r.gaps = append(r.gaps, placedGap{gap{action: closeLength}, end})
+	return true
+}
+
+// cutJSON puts gaps in place of the markers in the JSON at dst[start:].
+func (r *recording) cutJSON(dst []byte, start int) []byte {
+	pieces := bytes.Split(bytes.Clone(dst[start:]), append([]byte(`"`), r.marker...))
+	dst = append(dst[:start], pieces[0]...)
+	for _, piece := range pieces[1:] {
+		number, after, _ := bytes.Cut(piece, []byte(`"`))
+		source, _ := strconv.Atoi(string(number))
+		r.gaps = append(r.gaps, placedGap{gap{action: writeJSON, source: source}, len(dst)})
+		dst = append(dst, after...)
+	}
+	return dst
+}
+
+// count returns how many gaps there are, for forgetAfter. Both do nothing if no Prepared is being made.
+func (r *recording) count() int {
+	if r == nil {
+		return 0
+	}
+	return len(r.gaps)
+}
+
+func (r *recording) forgetAfter(count int) {
+	if r != nil {
+		r.gaps = r.gaps[:count]
+	}
+}
