@@ -130,7 +130,8 @@ func checkSameResult(t *testing.T, with, without format.Worker, tag string, chun
 	t.Helper()
 	got, want := with.Format(tag, chunk), without.Format(tag, chunk)
 	gotAll, wantAll := messages(got), messages(want)
-	equal(t, fmt.Sprint(len(gotAll), got.Fallbacks, got.Damage), fmt.Sprint(len(wantAll), want.Fallbacks, want.Damage))
+	equal(t, fmt.Sprint(len(gotAll), got.Fallbacks, got.Damage, got.Misfits, got.Unplaced),
+		fmt.Sprint(len(wantAll), want.Fallbacks, want.Damage, want.Misfits, want.Unplaced))
 	if !reflect.DeepEqual(got.Sets, want.Sets) {
 		for i := range min(len(gotAll), len(wantAll)) {
 			equal(t, gotAll[i].String(), wantAll[i].String())

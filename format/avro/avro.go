@@ -65,7 +65,7 @@ func decode(parsed *library.Schema, value []byte, framed bool) ([]byte, error) {
 		value = value[schema.FrameSize:]
 	}
 	var decoded any
-	rest, err := parsed.Decode(value, &decoded)
+	rest, err := parsed.Decode(value, &decoded, library.TaggedUnions()) // The names keep two records apart.
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,9 @@ import (
 
 // parse parses the references, each once those that it needs are known, and then the schema itself.
 func parse(definition schema.Definition) (*library.Schema, error) {
+	if err := checkDefaults(slices.Concat(definition.References, []schema.Text{definition.Text})); err != nil {
+		return nil, err
+	}
 	var cache library.SchemaCache
 	for left := slices.Clone(definition.References); len(left) > 0; {
 		var failure error
@@ -53,6 +56,9 @@ var quoted = regexp.MustCompile(`"[^"]*"`)
 func located(text schema.Text, err error) error {
 	content, problem := text.WithoutBOM(), strings.TrimPrefix(err.Error(), "avro: ")
 	at := 0
+	if !quoted.MatchString(problem) {
+		at = firstObjectWith(problem, content)
+	}
 	for _, name := range quoted.FindAllString(problem, -1) {
 		found := strings.Index(content[at:], name)
 		if dot := strings.LastIndexByte(name, '.'); found < 0 && dot >= 0 {
@@ -65,6 +71,33 @@ func located(text schema.Text, err error) error {
 		}
 	}
 	return &schema.ParseError{File: text.Name, Line: lineAt(content, at), Problem: problem}
+}
+
+// firstObjectWith finds the innermost type or field that has the same problem when it is parsed alone.
+func firstObjectWith(problem, content string) (offset int) {
+	cause := strings.TrimSpace(problem[strings.LastIndexByte(problem, ':')+1:]) // Each level adds to the start.
+	var open []int
+	for decoder := json.NewDecoder(strings.NewReader(content)); ; {
+		token, err := decoder.Token()
+		end := int(decoder.InputOffset())
+		switch {
+		case err != nil:
+			return 0
+		case token == json.Delim('{'):
+			open = append(open, end-1)
+		case token == json.Delim('}'):
+			offset, open = open[len(open)-1], open[:len(open)-1]
+			object := content[offset:end]
+			if !strings.Contains(object, `"name"`) && !strings.Contains(object, `"type"`) {
+				continue
+			}
+			_, asType := library.Parse(object)
+			_, asField := library.Parse(`{"type":"record","name":"kafka_go.Holder","fields":[` + object + `]}`)
+			if asType != nil && asField != nil && strings.Contains(errors.Join(asType, asField).Error(), cause) {
+				return offset
+			}
+		}
+	}
 }
 
 func lineAt(content string, offset int) int { return 1 + strings.Count(content[:offset], "\n") }

@@ -41,14 +41,7 @@ const (
 )
 
 // planner turns the library's tree into Types.
-type planner struct {
-	named        map[string]planned
-	defaultsSize int
-}
-
-// maxDefaultsSize bounds all of a schema's defaults together. A record's default repeats those of its fields, so
-// they can double at each level.
-const maxDefaultsSize = 4 << 20
+type planner struct{ named map[string]planned }
 
 func newPlanner() *planner { return &planner{named: map[string]planned{}} }
 
@@ -133,20 +126,7 @@ func (p *planner) planField(declared *library.SchemaField, namespace string) (*s
 	if declared.HasDefault && declared.Default != nil {
 		field.Missing, err = encodeDefault(declared)
 	}
-	if p.defaultsSize += len(field.Missing); p.defaultsSize > maxDefaultsSize {
-		return nil, fmt.Errorf("the schema's defaults come to more than %d MiB", maxDefaultsSize>>20)
-	}
 	return field, err
-}
-
-// encodeDefault has the library write a record that lacks its only field.
-func encodeDefault(field *library.SchemaField) ([]byte, error) {
-	holder := library.SchemaNode{Type: "record", Name: "kafka_go.DefaultHolder", Fields: []library.SchemaField{*field}}
-	parsed, err := holder.Schema()
-	if err != nil {
-		return nil, err
-	}
-	return parsed.Encode(map[string]struct{}{})
 }
 
 func (p *planner) planUnion(node *library.SchemaNode, namespace string) (planned, error) {

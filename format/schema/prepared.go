@@ -21,6 +21,7 @@ type Prepared struct {
 // step is some fixed bytes, and then what depends on the record.
 type step struct {
 	fixed byteview.Snippet
+	opens []int // A length starts so many bytes before the end of the fixed ones.
 	gap
 }
 
@@ -45,12 +46,12 @@ const (
 	writeScalar
 	writeTyped
 	writeJSON
-	openLength // The byte for the length is the last of the fixed ones.
+	openLength // It becomes one of the next step's opens.
 	closeLength
 )
 
 // stepCost is roughly its memory, beside the fixed bytes.
-const stepCost = 128
+const stepCost = 152
 
 // Append appends the value for one record of the shape. It reports false if the record has to be written in the
 // ordinary way, which alone knows the paths of fields.
@@ -59,9 +60,9 @@ func (p *Prepared) Append(w *Writer, dst []byte, m *shape.Match, added [][]byte)
 	body, scalars, steps := m.Body, m.Scalars, p.steps
 	for i := range steps {
 		s := &steps[i]
-		if dst = s.fixed.AppendTo(dst); s.action == openLength {
-			w.lengths = append(w.lengths, len(dst)-1)
-			continue
+		dst = s.fixed.AppendTo(dst)
+		for _, back := range s.opens {
+			w.lengths = append(w.lengths, len(dst)-back)
 		}
 		var value []byte
 		if s.source >= 0 {

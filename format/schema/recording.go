@@ -28,12 +28,14 @@ func (r *Record) Prepare(w *Writer, members []Member, extra *Field, marker strin
 
 func newPrepared(written []byte, gaps []placedGap) *Prepared {
 	p := &Prepared{Size: len(written) + stepCost*(len(gaps)+1)}
+	var opens []int
 	done := 0
 	for _, g := range gaps {
-		fixed := slices.Clip(written[done:g.at])
-		if done = g.at; g.action == openLength {
-			fixed, done = append(fixed, 0), done+1
+		if g.action == openLength {
+			opens = append(opens, g.at-done)
+			continue
 		}
+		fixed := slices.Clip(written[done:g.at])
 		if shortcut, ok := ShortcutOf(g.typ, nil); ok {
 			fixed, g.action = append(fixed, shortcut.Prefix...), writeScalar
 			g.prefix, g.write, g.notForZeros = len(shortcut.Prefix), shortcut.Write, shortcut.NotForZeros
@@ -41,12 +43,16 @@ func newPrepared(written []byte, gaps []placedGap) *Prepared {
 				g.action = writeString
 			}
 		}
+		for i, at := range opens {
+			opens[i] = len(fixed) - at
+		}
 		// Most lengths end right after a gap, and then need no step of their own.
 		if g.action == closeLength && len(fixed) == 0 {
 			p.steps[len(p.steps)-1].closes++
 		} else {
-			p.steps = append(p.steps, step{byteview.NewSnippet(fixed), g.gap})
+			p.steps = append(p.steps, step{byteview.NewSnippet(fixed), opens, g.gap})
 		}
+		done, opens = g.at, nil
 	}
 	p.tail = byteview.NewSnippet(written[done:])
 	return p
