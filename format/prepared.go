@@ -9,8 +9,6 @@ import (
 
 	"kafka_go/format/byteview"
 	"kafka_go/format/chunk"
-	"kafka_go/format/jsonenc"
-	"kafka_go/format/msgpack"
 	"kafka_go/format/shape"
 )
 
@@ -21,7 +19,7 @@ type preparedJSON struct {
 	naming   naming // It holds only for this naming.
 	usable   bool
 	repeated int // Flattening repeats this many bytes of keys in it.
-	gaps     []gap
+	gaps     []shape.JSONGap
 	tail     byteview.Snippet
 
 	// extensible is set if no member was dropped or renamed for its key. Only then may more members follow, since
@@ -30,13 +28,7 @@ type preparedJSON struct {
 	keys       keyState // This is the flattener's state at its end.
 }
 
-// gap is a scalar, and the text that comes before it.
-type gap struct {
-	text   byteview.Snippet
-	scalar int
-}
-
-// gapCost is roughly its memory, beside the text.
+// gapCost is roughly the memory of a gap, beside the text.
 const gapCost = 64
 
 // marker opens each scalar of a marked record. It is never sent or logged, so no record's text can pose as one.
@@ -44,31 +36,17 @@ var marker = rand.Text()
 
 // fill appends the members for one record of the shape.
 func (p *preparedJSON) fill(dst []byte, m *shape.Match) []byte {
-	body, scalars := m.Body, m.Scalars
-	for i := range p.gaps {
-		g := &p.gaps[i]
-		scalar := scalars[g.scalar]
-		dst = g.text.AppendTo(dst)
-		switch first := body[scalar.Start]; {
-		case msgpack.IsShortString(first):
-			dst = jsonenc.AppendString(dst, body[scalar.Start+1:scalar.End])
-		case first == msgpack.String8:
-			dst = jsonenc.AppendString(dst, body[scalar.Start+2:scalar.End])
-		default:
-			dst = jsonenc.AppendScalar(dst, body[scalar.Start:scalar.End])
-		}
-	}
-	return p.tail.AppendTo(dst)
+	return p.tail.AppendTo(m.AppendJSON(dst, p.gaps))
 }
 
 // cutAtMarkers sets the gaps and the tail from a marked record's JSON, and returns roughly their memory.
 func (p *preparedJSON) cutAtMarkers(text []byte) (size int) {
 	pieces := bytes.Split(text, []byte(`"`+marker))
-	p.gaps, p.tail, size = make([]gap, 0, len(pieces)-1), byteview.NewSnippet(pieces[0]), len(pieces[0])
+	p.gaps, p.tail, size = make([]shape.JSONGap, 0, len(pieces)-1), byteview.NewSnippet(pieces[0]), len(pieces[0])
 	for _, piece := range pieces[1:] {
 		number, after, _ := bytes.Cut(piece, []byte(`"`))
 		scalar, _ := strconv.Atoi(string(number))
-		p.gaps = append(p.gaps, gap{p.tail, scalar})
+		p.gaps = append(p.gaps, shape.JSONGap{Text: p.tail, Scalar: scalar})
 		p.tail, size = byteview.NewSnippet(after), size+gapCost+len(after)
 	}
 	return size

@@ -2,7 +2,6 @@ package schema
 
 import (
 	"kafka_go/format/byteview"
-	"kafka_go/format/jsonenc"
 	"kafka_go/format/msgpack"
 	"kafka_go/format/shape"
 )
@@ -23,6 +22,7 @@ type step struct {
 	fixed byteview.Snippet
 	opens []int // A length starts so many bytes before the end of the fixed ones.
 	gap
+	json []shape.JSONGap // For writeJSON, these are a whole run of gaps.
 }
 
 type gap struct {
@@ -46,12 +46,13 @@ const (
 	writeScalar
 	writeTyped
 	writeJSON
+	writeAddedJSON
 	openLength // It becomes one of the next step's opens.
 	closeLength
 )
 
 // stepCost is roughly its memory, beside the fixed bytes.
-const stepCost = 152
+const stepCost = 176
 
 // Append appends the value for one record of the shape. It reports false if the record has to be written in the
 // ordinary way, which alone knows the paths of fields.
@@ -84,13 +85,9 @@ func (p *Prepared) Append(w *Writer, dst []byte, m *shape.Match, added [][]byte)
 				dst = out
 			}
 		case writeJSON:
-			if text := shortText(value); text != nil {
-				dst = jsonenc.AppendString(dst, text)
-			} else if s.source >= 0 {
-				dst = jsonenc.AppendScalar(dst, value)
-			} else {
-				dst, _ = w.JSON.Value(dst, value, 1)
-			}
+			dst = m.AppendJSON(dst, s.json)
+		case writeAddedJSON:
+			dst, _ = w.JSON.Value(dst, value, 1)
 		case closeLength:
 			dst = w.Close(dst)
 		default:

@@ -7,6 +7,7 @@ import (
 
 	"kafka_go/format/byteview"
 	"kafka_go/format/msgpack"
+	"kafka_go/format/shape"
 )
 
 // Prepare is AppendRoot for members whose scalars are each the marker and the number of a gap's source.
@@ -46,16 +47,30 @@ func newPrepared(written []byte, gaps []placedGap) *Prepared {
 		for i, at := range opens {
 			opens[i] = len(fixed) - at
 		}
-		// Most lengths end right after a gap, and then need no step of their own.
-		if g.action == closeLength && len(fixed) == 0 {
-			p.steps[len(p.steps)-1].closes++
-		} else {
-			p.steps = append(p.steps, step{byteview.NewSnippet(fixed), opens, g.gap})
-		}
+		p.add(step{fixed: byteview.NewSnippet(fixed), opens: opens, gap: g.gap})
 		done, opens = g.at, nil
 	}
 	p.tail = byteview.NewSnippet(written[done:])
 	return p
+}
+
+// add joins a step to the last one where it can, since each has a cost for every record.
+func (p *Prepared) add(next step) {
+	last := &step{gap: gap{action: writeTyped}}
+	if len(p.steps) > 0 {
+		last = &p.steps[len(p.steps)-1]
+	}
+	switch {
+	case next.action == closeLength && next.fixed.Len() == 0:
+		last.closes++
+	case next.action == writeJSON && last.action == writeJSON && last.closes == 0 && next.opens == nil:
+		last.json = append(last.json, shape.JSONGap{Text: next.fixed, Scalar: next.source})
+	case next.action == writeJSON:
+		next.json = []shape.JSONGap{{Scalar: next.source}}
+		fallthrough
+	default:
+		p.steps = append(p.steps, next)
+	}
 }
 
 // recording collects the gaps while a marked record is written.
@@ -102,7 +117,11 @@ func (r *recording) cutJSON(dst []byte, start int) []byte {
 	for _, piece := range pieces[1:] {
 		number, after, _ := bytes.Cut(piece, []byte(`"`))
 		source, _ := strconv.Atoi(string(number))
-		r.gaps = append(r.gaps, placedGap{gap{action: writeJSON, source: source}, len(dst)})
+		g := gap{action: writeJSON, source: source}
+		if source < 0 {
+			g.action = writeAddedJSON
+		}
+		r.gaps = append(r.gaps, placedGap{g, len(dst)})
 		dst = append(dst, after...)
 	}
 	return dst
