@@ -62,7 +62,8 @@ func TestAvroConvertsOnlyWhereNothingIsLost(t *testing.T) {
 			{`{"type":"enum","name":"E","symbols":["A"],"default":"A"}`, `"B"`, ``},
 			{`{"type":"enum","name":"E","symbols":["ab","AB"]}`, `"Ab"`, ``},
 
-			{`["string","long"]`, `42`, `42`}, {`["long","string"]`, `"42"`, `"42"`}, {`["int","string"]`, `1.5`, `"1.5"`},
+			{`["string","long"]`, `42`, `42`}, {`["long","string"]`, `"42"`, `"42"`},
+			{`["int","string"]`, `1.5`, `"1.5"`},
 			{`["int","long"]`, `2147483648`, `2147483648`}, {`["float","double"]`, `0.123456789`, `0.123456789`},
 			{`["null","boolean","long"]`, `"42"`, `42`}, {`["null","boolean","long"]`, `"x"`, ``}, {`[]`, `1`, ``},
 			{`[` + avroCat + `,` + avroDog + `]`, `{"name":"a","bark":1}`, `{"bark":1,"name":"a"}`},
@@ -77,7 +78,8 @@ func TestAvroConvertsOnlyWhereNothingIsLost(t *testing.T) {
 			{local, `"2026-06-09T17:33:22.592"`, `1781026402592`}, {local, `"2026-06-09T17:33:22+02:00"`, ``},
 			{logical("int", "time-millis"), `"00:00:01.5"`, `1500`}, {logical("int", "time-millis"), `86400000`, ``},
 			{logical("int", "date"), `"2026-06-09T17:33:22Z"`, ``},
-			{logical("string", "uuid"), uuid, uuid}, {logical("string", "uuid"), strings.ReplaceAll(uuid, "-", "0"), ``},
+			{logical("string", "uuid"), uuid, uuid},
+			{logical("string", "uuid"), strings.ReplaceAll(uuid, "-", "0"), ``},
 			{money, `1.005`, ``}, {money, `1000`, ``}, {money, `"1e9999"`, ``}, {money, `"x"`, ``},
 			{logical("string", "made-up"), `"x"`, `"x"`}, {logical("string", "date"), `"x"`, `"x"`},
 		})
@@ -100,7 +102,8 @@ func TestAvroBytes(t *testing.T) {
 func TestAvroDefaults(t *testing.T) {
 	for _, c := range []valueCase{
 		{`["long","null"]`, `5`, `5`}, {`["null","long"]`, `null`, `null`}, {`["null","long"]`, `5`, `5`},
-		{avroCat, `{"name":"Tom"}`, `{"name":"Tom"}`}, {`{"type":"array","items":` + avroCat + `}`, `[{"name":""}]`, `[{"name":""}]`},
+		{avroCat, `{"name":"Tom"}`, `{"name":"Tom"}`},
+		{`{"type":"array","items":` + avroCat + `}`, `[{"name":""}]`, `[{"name":""}]`},
 		{`{"type":"enum","name":"E","symbols":["A","B"]}`, `"B"`, `"B"`}, {money, `"\u0001"`, `"\u0001"`},
 		{`{"type":"array","items":"R"}`, `[{"v":[]}]`, `[{"v":[]}]`},
 	} {
@@ -124,8 +127,8 @@ func TestUnionsOfRecursiveRecordsTakeBoundedTime(t *testing.T) {
 func TestDefaultsCannotMultiplyARecord(t *testing.T) {
 	item := `{"type":"record","name":"I","fields":[{"name":"s","type":"string","default":"` +
 		strings.Repeat("x", 100_000) + `"}]}`
-	f := forBareRecords(t, format.Avro,
-		compile(t, format.Avro, avroRecord(`{"name":"v","type":{"type":"array","items":`+item+`}},{"name":"n","type":"int"}`)))
+	text := avroRecord(`{"name":"v","type":{"type":"array","items":` + item + `}},{"name":"n","type":"int"}`)
+	f := forBareRecords(t, format.Avro, compile(t, format.Avro, text))
 	for _, record := range []string{
 		`{"n":1,"v":[{}` + strings.Repeat(`,{}`, 10_000) + `]}`, `{"n":"x","v":[{}` + strings.Repeat(`,{}`, 100) + `]}`,
 	} {
@@ -139,8 +142,10 @@ func FuzzAvro(f *testing.F) {
 	f.Add(workload.NestedAvro, asMsgpack(`{"level":"x","http":{"status":"200"}}`), asMsgpack(richRecord))
 	f.Add("", asMsgpack(richRecord), asMsgpack(`{"message":{"a":null},"timestamp":1}`))
 	f.Add(avroRecord(`{"name":"extra","type":"string"},{"name":"v","type":["null",`+avroCat+`,`+avroDog+`,"R"]},`+
-		`{"name":"m","type":`+money+`,"default":"\u0000"},{"name":"t","type":["null",`+logical("long", "timestamp-micros")+`]}`),
-		asMsgpack(`{"v":{"name":"a","x":1},"m":"1.5e1","t":"2026-06-09T17:33:22.5+01:00"}`), asMsgpack(`{"v":{"v":{}}}`))
+		`{"name":"m","type":`+money+`,"default":"\u0000"},`+
+		`{"name":"t","type":["null",`+logical("long", "timestamp-micros")+`]}`),
+		asMsgpack(`{"v":{"name":"a","x":1},"m":"1.5e1","t":"2026-06-09T17:33:22.5+01:00"}`),
+		asMsgpack(`{"v":{"v":{}}}`))
 	// The library refuses a long array of values that take no bytes.
 	fuzzSchema(f, format.Avro, func(err error) bool { return strings.Contains(err.Error(), "zero-byte") })
 }

@@ -51,8 +51,8 @@ func TestLogRecordBytes(t *testing.T) {
 	equal(t, string(only(t, formatter(t, keys{"format": "avro"}), event).Value),
 		"\x80\x94\xff\xe0\xb0\xf5\xa9\x06\x02\x0eapp.web\x02\x0anode1\x02\x08warn\x02\x0cWARN x\x02\x02n\x021\x00")
 	equal(t, string(only(t, formatter(t, keys{"format": "protobuf"}), event).Value),
-		"\x0a\x0c\x08\xe2\x9c\xa1\xd1\x06\x10\x80\xe8\xa4\x9a\x02\x12\x07app.web\x1a\x05node1\x22\x04warn\x2a\x06WARN x"+
-			"\x32\x06\x0a\x01n\x12\x011")
+		"\x0a\x0c\x08\xe2\x9c\xa1\xd1\x06\x10\x80\xe8\xa4\x9a\x02\x12\x07app.web\x1a\x05node1\x22\x04warn"+
+			"\x2a\x06WARN x\x32\x06\x0a\x01n\x12\x011")
 }
 
 func TestTheLogSchemaHasAllThatNestedSends(t *testing.T) {
@@ -114,6 +114,14 @@ func TestNoSettingKeepsARecordFromTheLogSchema(t *testing.T) {
 	}
 }
 
+// A log file that was truncated under its writer starts with such a run.
+func TestALogRecordOfControlCharactersCanBeSplit(t *testing.T) {
+	given := keys{"format": "avro", "max_message_bytes": "2000"}
+	m := only(t, formatter(t, given), rig.Chunk(`{"log":"`+strings.Repeat(`\u0000`, 5000)+`"}`))
+	sending := sendingConfig(t, given)
+	equal(t, sending.Decide(&m.Message).Action, kafka.SendPieces)
+}
+
 func TestAnOversizeLogRecordBecomesSmallerOnes(t *testing.T) {
 	line, limit := strings.Repeat("é\"x", 3000), keys{"max_message_bytes": "2000", "key": "{tag}"}
 	for _, kind := range schemaKinds {
@@ -121,7 +129,8 @@ func TestAnOversizeLogRecordBecomesSmallerOnes(t *testing.T) {
 			for _, at := range []time.Time{rig.EventTime, time.Unix(0, 0)} {
 				cfg := config(t, limit.With(keys{"format": kind.Name}))
 				cfg.Schema.Source = format.TopicSchema{Schema: kind.Language.LogRecord(), Framed: framed, ID: 2}
-				m := only(t, format.New(cfg), eventAt(at, `{}`, `{"log":`+marshal(line)+`,"a":`+marshal(line)+`,"b":1}`))
+				record := `{"log":` + marshal(line) + `,"a":` + marshal(line) + `,"b":1}`
+				m := only(t, format.New(cfg), eventAt(at, `{}`, record))
 				pieces := func(action string) (all []map[string]string) {
 					sending := sendingConfig(t, limit.With(keys{"on_oversize": action}))
 					for _, piece := range sending.Decide(&m.Message).Pieces {

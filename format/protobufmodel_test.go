@@ -56,7 +56,8 @@ func generatedProto(r *rand.Rand) string {
 				text += fmt.Sprintf("\noneof choice%d {", fields) + declare("%s") + declare("%s") + "}"
 			case kind == 2 && syntax == "proto2":
 				fields++
-				text += fmt.Sprintf("\noptional group Group%d = %d {", fields, 2+fields*10) + declare("optional %s") + "}"
+				text += fmt.Sprintf("\noptional group Group%d = %d {", fields, 2+fields*10) +
+					declare("optional %s") + "}"
 			case kind < 5:
 				text += declare("repeated %s")
 			case kind < 7 || syntax == "proto2":
@@ -100,7 +101,8 @@ func protobufField(c *chance, field protoreflect.FieldDescriptor, path string) (
 			value, wanted := protobufValue(c, field.MapValue(), path+"."+key)
 			entries, wants = append(entries, append(packedText(key), value...)), append(wants, `"`+key+`":`+wanted)
 		}
-		return append(msgp.AppendMapHeader(nil, uint32(count)), slices.Concat(entries...)...), "{" + strings.Join(wants, ",") + "}"
+		return append(msgp.AppendMapHeader(nil, uint32(count)), slices.Concat(entries...)...),
+			"{" + strings.Join(wants, ",") + "}"
 	case field.IsList():
 		packed = msgp.AppendArrayHeader(nil, uint32(count))
 		for i := range count {
@@ -161,7 +163,8 @@ func wellKnownValue(c *chance, m protoreflect.MessageDescriptor, path string) (p
 		return oneOf(r, forms...), marshal(at.Format(time.RFC3339Nano))
 	case "Duration":
 		d := time.Duration(anyInteger(r, 32)) * time.Millisecond
-		return oneOf(r, packedText(d.String()), msgp.AppendFloat64(nil, d.Seconds())), fmt.Sprintf(`"%.3fs"`, d.Seconds())
+		return oneOf(r, packedText(d.String()), msgp.AppendFloat64(nil, d.Seconds())),
+			fmt.Sprintf(`"%.3fs"`, d.Seconds())
 	case "Struct", "Value", "ListValue":
 		want = fmt.Sprintf(`[{"a":%s,"":null},[],%d,1.5,true]`, marshal(anyText(r)), anyInteger(r, 50))
 		if m.Name() == "Struct" {
@@ -180,8 +183,9 @@ func TestProtobufAgreesWithTheLibrarysDecoder(t *testing.T) {
 	for seed := range uint64(150) {
 		text := generatedProto(rand.New(rand.NewPCG(seed, 0)))
 		f := forBareRecords(t, format.Protobuf, compile(t, format.Protobuf, text))
-		source := &protocompile.SourceResolver{Accessor: protocompile.SourceAccessorFromMap(map[string]string{"f": text})}
-		files, err := (&protocompile.Compiler{Resolver: protocompile.WithStandardImports(source)}).Compile(t.Context(), "f")
+		texts := protocompile.SourceAccessorFromMap(map[string]string{"f": text})
+		resolver := protocompile.WithStandardImports(&protocompile.SourceResolver{Accessor: texts})
+		files, err := (&protocompile.Compiler{Resolver: resolver}).Compile(t.Context(), "f")
 		rig.Check(t, err)
 		root := files[0].Messages().ByName("R")
 		misfits += checkGenerated(t, f, seed, func(c *chance) ([]byte, func([]byte)) {

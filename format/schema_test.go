@@ -58,7 +58,8 @@ func TestASchemaIsMatchedAgainstWhatNestedSends(t *testing.T) {
 		{"extra takes added fields", extraMap, nil, `{}`,
 			`{"extra":{"host":"node1","severityString":"info","source":"app.web","timestamp":"1781026402592"}}`, ""},
 		{"extra of another type", `{"name":"extra","type":"int"}`, nil, `{"extra":1,"a":2}`, `{"extra":1}`, "a"},
-		{"extra is off", optional("extra"), keys{"schema_extra_field": "off"}, `{"extra":1,"a":2}`, `{"extra":"1"}`, "a"},
+		{"extra is off", optional("extra"), keys{"schema_extra_field": "off"}, `{"extra":1,"a":2}`,
+			`{"extra":"1"}`, "a"},
 		{"a misfit's path", pod, nil, `{"k":[{"name":"n"},{}]}`,
 			"field k[1].name is missing, and the schema gives it no default", ""},
 	} {
@@ -84,7 +85,8 @@ func TestShapesChangeNoValueWithASchema(t *testing.T) {
 			avroRecord(optional("source message") + `,{"name":"n","type":"long","default":1}`),
 		},
 		format.Protobuf: {
-			protoFile(proto3, `string extra = 1; R k = 2; oneof o { string a = 3; g.Value b = 4; } g.Struct event_group = 5;`),
+			protoFile(proto3, `string extra = 1; R k = 2; oneof o { string a = 3; g.Value b = 4; } `+
+				`g.Struct event_group = 5;`),
 			protoFile(proto3, `g.Struct extra = 1; g.Timestamp timestamp = 2; g.StringValue log = 3; bool p = 4;`),
 		},
 	} {
@@ -94,7 +96,8 @@ func TestShapesChangeNoValueWithASchema(t *testing.T) {
 				for seed := range uint64(15) {
 					with, random := f.Worker(), rand.New(rand.NewPCG(seed, 9))
 					for _, tag := range []string{"a.b", "a.c", "a.b"} {
-						if checkSameResult(t, with, f.WorkerWithoutShapes(), tag, familyChunk(seed, random)); t.Failed() {
+						checkSameResult(t, with, f.WorkerWithoutShapes(), tag, familyChunk(seed, random))
+						if t.Failed() {
 							t.Fatalf("%s, %v, seed %d", text, given, seed)
 						}
 					}
@@ -144,7 +147,30 @@ func TestAChunkSeesOneSchemaForEachTopicAndWaitsForNone(t *testing.T) {
 			got = append(got, fmt.Sprintf("%s %x", m.topic, m.Value))
 		}
 		equal(t, strings.Join(got, " "), want)
-		equal(t, fmt.Sprint(result.Waiting, result.Unplaced), "[{late 2}] [{audit 3 [to]} {a 1 [to]}]")
+		equal(t, len(result.Waiting), 1)
+		equal(t, fmt.Sprint(result.Waiting[0].Topic, " ", result.Waiting[0].Records), "late 2")
+		equal(t, fmt.Sprint(result.Unplaced), "[{audit 3 [to]} {a 1 [to]}]")
+	}
+}
+
+func TestAGroupIsChargedOnlyIfTheSchemaReadsIt(t *testing.T) {
+	chunk := inAGroup(`{"a":"`+strings.Repeat("x", 1<<20)+`"}`, bytes.Repeat(rig.Chunk(`{}`), 100))
+	for fields, want := range map[string]bool{`int32 n = 1;`: false, `R event_group = 1;`: true} {
+		s := compile(t, format.Protobuf, protoFile(proto3, fields))
+		result := format.New(withSchema(t, format.Protobuf, s, nil)).Format("tag", chunk)
+		equal(t, result.Misfits.DeadLetters > 0, want)
+	}
+}
+
+func TestEachNewSchemaUsesShapes(t *testing.T) {
+	source, cfg := &changingSource{}, config(t, keys{"format": "avro"})
+	cfg.Schema.Source = source
+	w, chunk := format.New(cfg).Worker(), bytes.Repeat(rig.Chunk(richRecord), 1000)
+	for version := range 20 {
+		text := avroRecord(fmt.Sprintf(`{"name":"v","type":"int","default":%d}`, version))
+		source.schema = compile(t, format.Avro, text)
+		equal(t, messages(w.Format("tag", chunk))[999].Value[schema.FrameSize], byte(2*version))
+		equal(t, w.Unindexed("tag", chunk), 1000)
 	}
 }
 

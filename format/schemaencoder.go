@@ -63,24 +63,48 @@ func (e *schemaEncoder) encode(dst []byte, topicName string) ([]byte, message.Fl
 	}
 	dst = append(dst, topic.frame...)
 	n := e.members.choose(&topic.placement)
-	if e.allowance.exceeded {
-		return dst, flags, nil
-	}
-	limits := schema.Limits{Size: e.allowance.most(), Retries: retriesFactor * e.allowance.own}
-	if p := e.preparedFor(&topic.placement, n); p != nil {
-		e.writer.Start(dst, topic.schema, limits)
-		out, ok := p.Append(&e.writer, dst, &e.record.shapes.Current, e.members.added[:])
-		if ok && !e.record.json.TooDeep {
-			topic.unplaced += len(p.Unplaced)
-			for i := 0; i < len(p.Unplaced) && topic.noted != p; i++ {
-				topic.noteUnplaced(byteview.Bytes(p.Unplaced[i]))
-			}
-			topic.noted = p
-			return out, flags, nil
+	// All the records of a group may read all of it, so it is charged in full however little of it is written.
+	groupSize := 0
+	if n.owned.has(groupField) && topic.readsGroup {
+		if groupSize = len(e.members.added[groupField]); !e.allowance.check(groupSize) {
+			return dst, flags, nil
 		}
 	}
-	out, err := e.appendFieldByField(dst, topic, n, limits)
+	limits := schema.Limits{Size: e.allowance.most(), Retries: retriesFactor * e.allowance.own}
+	out, done := e.appendPrepared(dst, topic, n, limits)
+	var err error
+	if !done {
+		out, err = e.appendFieldByField(dst, topic, n, limits)
+	}
+	// The worker charges what is sent. What was read or written in vain is charged here, or records that fail late
+	// could each take the time of a whole reserve.
+	inVain := groupSize - (len(out) - len(dst))
+	if err != nil {
+		inVain = max(groupSize, len(out)-len(dst))
+	}
+	if inVain > e.allowance.own && !e.allowance.exceeded {
+		e.allowance.useReserves(inVain)
+	}
 	return out, flags, err
+}
+
+// appendPrepared reports false if the record has to be written field by field.
+func (e *schemaEncoder) appendPrepared(dst []byte, topic *schemaTopic, n naming, limits schema.Limits) ([]byte, bool) {
+	p := e.preparedFor(&topic.placement, n)
+	if p == nil {
+		return dst, false
+	}
+	e.writer.Start(dst, topic.schema, limits)
+	out, ok := p.Append(&e.writer, dst, &e.record.shapes.Current, e.members.added[:])
+	if !ok || e.record.json.TooDeep {
+		return dst, false
+	}
+	topic.unplaced += len(p.Unplaced)
+	for i := 0; i < len(p.Unplaced) && topic.noted != p; i++ {
+		topic.noteUnplaced(byteview.Bytes(p.Unplaced[i]))
+	}
+	topic.noted = p
+	return out, true
 }
 
 func (e *schemaEncoder) appendFieldByField(dst []byte, topic *schemaTopic, n naming, limits schema.Limits) (
@@ -101,10 +125,6 @@ func (e *schemaEncoder) appendFieldByField(dst []byte, topic *schemaTopic, n nam
 		e.allowance.exceeded = true
 		return out, nil
 	}
-	// What was written in vain counts too, or records that fail late could each take the time of a whole reserve.
-	if size := len(out) - len(dst); !e.allowance.isOwn(size) {
-		e.allowance.useReserves(size)
-	}
 	if !w.Failed() {
 		return out, &badRecordError{"it nests too deep"}
 	}
@@ -122,10 +142,11 @@ func (e *schemaEncoder) preparedFor(p *placement, n naming) *schema.Prepared {
 			return known.prepared
 		}
 	}
-	if len(notes.values) > 0 && !shapes.MayGrow() {
+	if len(notes.values) > 0 && !shapes.MayWork() {
 		return nil
 	}
-	if len(notes.values) == mostPreparedValues {
+	// A full cache must not keep a schema that has been replaced in favour of the one in use.
+	if len(notes.values) == mostPreparedValues || len(notes.values) > 0 && !shapes.MayGrow() {
 		shapes.Release(notes.values[0].size)
 		notes.values = slices.Delete(notes.values, 0, 1)
 	}

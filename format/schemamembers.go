@@ -21,7 +21,6 @@ type schemaMembers struct {
 	config    *Config
 	record    *record
 	templates *renderer
-	allowance *allowance
 	special   specialFields
 	metadata  metadataWriter
 	time      timeField
@@ -36,7 +35,7 @@ type schemaMembers struct {
 
 func newSchemaMembers(w *worker) schemaMembers {
 	m := schemaMembers{
-		config: w.config, record: &w.record, templates: &w.templates, allowance: &w.allowance,
+		config: w.config, record: &w.record, templates: &w.templates,
 		special: newSpecialFields(w), metadata: metadataWriter{record: &w.record}, time: newTimeField(w.config),
 	}
 	m.added[sourceTypeField] = msgp.AppendString(nil, sourceType)
@@ -63,7 +62,6 @@ func (m *schemaMembers) choose(p *placement) (n naming) {
 	if m.config.IncludeMeta && (m.record.Metadata != nil || m.record.Group != nil) {
 		n.owned |= m.metadata.filter()
 		m.added[metadataField], m.added[groupField] = m.metadata.metadata, m.metadata.group
-		m.allowance.check(len(m.metadata.group))
 	}
 	for left := n.owned & found.present; left != 0; left &= left - 1 {
 		which := left.first()

@@ -45,6 +45,7 @@ type placement struct {
 	exactTime  bool // The time's field has a timestamp type, so timestamp_format does not apply.
 	bare       bool
 	renameLine bool // The line is written as message.
+	readsGroup bool // event_group has a place.
 }
 
 func (t *schemaTopics) startChunk() {
@@ -113,6 +114,7 @@ func newPlacement(cfg *Config, s *schema.Schema) placement {
 		}
 	}
 	p.exactTime = names(p.timeKey) && s.Root.Field(p.timeKey).TakesTime
+	p.readsGroup = p.extra != nil || names(addedNames[groupField])
 	p.renameLine = names(filter.MessageKey) || !names(cfg.LineKey)
 	return p
 }

@@ -20,7 +20,7 @@ type decimal struct {
 	ownScale         bool // Each value has its own scale, after the integer. This is big-decimal.
 }
 
-// mostDigits bounds the work for one number, which grows with the square of its digits.
+// mostDigits bounds the work for one number, which grows with the square of its digits, and its padding.
 const mostDigits = 1000
 
 func newDecimal(node *library.SchemaNode) *decimal {
@@ -89,7 +89,7 @@ func (d *decimal) appendInteger(dst []byte, number *schema.Decimal, scale int) (
 			return dst, false
 		}
 	}
-	if end-first > d.precision {
+	if end-first > d.precision || d.size > mostDigits {
 		return dst, false
 	}
 	// The integer is built with its lowest byte first.

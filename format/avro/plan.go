@@ -33,6 +33,7 @@ const (
 type kindSet uint16
 
 const (
+	booleans kindSet = 1 << msgpack.Bool
 	integers kindSet = 1<<msgpack.Int | 1<<msgpack.Uint
 	floats   kindSet = 1 << msgpack.Float
 	texts    kindSet = 1 << msgpack.String

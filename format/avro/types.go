@@ -12,7 +12,7 @@ import (
 
 var primitives = map[string]planned{
 	"null":    {Type: &schema.Scalar{Wants: "null", Write: writeNull}, name: "null", traits: takesNull},
-	"boolean": {Type: &schema.Scalar{Wants: "a boolean", Write: writeBool}, name: "boolean", natural: 1 << msgpack.Bool},
+	"boolean": {Type: &schema.Scalar{Wants: "a boolean", Write: writeBool}, name: "boolean", natural: booleans},
 	"int":     {Type: &schema.Scalar{Wants: "an int, of 32 bits", Write: writeInt}, name: "int", natural: integers},
 	"long":    {Type: &schema.Scalar{Wants: "a long", Write: writeLong}, name: "long", natural: integers},
 	// A float is natural for no value, so that a union with a double rounds none.

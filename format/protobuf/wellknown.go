@@ -29,7 +29,7 @@ func (p *planner) content(m protoreflect.MessageDescriptor) schema.Type {
 	case "Timestamp":
 		return &mapOr{p.record(m), &schema.Scalar{Wants: timestampWants, Write: writeTimestamp}}
 	case "Duration":
-		return &mapOr{p.record(m), &schema.Scalar{Wants: "a duration, such as 1.5s or in seconds", Write: writeDuration}}
+		return &mapOr{p.record(m), &schema.Scalar{Wants: "a duration, as 1.5s or in seconds", Write: writeDuration}}
 	case "FieldMask":
 		return &mapOr{p.record(m), fieldMask{}}
 	case "Struct":

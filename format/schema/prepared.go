@@ -81,7 +81,7 @@ func (p *Prepared) Append(w *Writer, dst []byte, m *shape.Match, added [][]byte)
 			}
 		case writeScalar:
 			out, fits := s.write(dst, value)
-			if done = fits && value[0] != null && !(s.notForZeros && AllZeros(out[len(dst):])); done {
+			if done = fits && value[0] != null && (!s.notForZeros || !AllZeros(out[len(dst):])); done {
 				dst = out
 			}
 		case writeJSON:

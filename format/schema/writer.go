@@ -143,7 +143,8 @@ func (w *Writer) Undo(a Attempt, dst, value []byte) ([]byte, bool) {
 	if msgpack.IsContainer(msgpack.KindOf(value)) {
 		w.limits.Retries -= len(value) + len(dst) - a.output + len(w.names) - a.names
 	}
-	w.path, w.lengths, w.strays, w.names = w.path[:a.path], w.lengths[:a.lengths], w.strays[:a.strays], w.names[:a.names]
+	w.path, w.lengths = w.path[:a.path], w.lengths[:a.lengths]
+	w.strays, w.names = w.strays[:a.strays], w.names[:a.names]
 	if w.misfit.problem = none; w.limits.Retries < 0 {
 		w.misfit.problem = tooManyRetries
 	}

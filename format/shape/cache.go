@@ -123,6 +123,9 @@ func (c *Cache[Notes]) hasRoom() bool {
 // MayGrow reports whether the current shape's notes may be added to.
 func (c *Cache[Notes]) MayGrow() bool { return c.budget > 0 && c.hasRoom() }
 
+// MayWork reports whether the budget allows for a part of the current shape's notes to be replaced.
+func (c *Cache[Notes]) MayWork() bool { return c.budget > 0 }
+
 // ChargeWork takes from the budget for size bytes that were written and then thrown away.
 func (c *Cache[Notes]) ChargeWork(size int) { c.budget -= min(size, maxBudget) }
 
