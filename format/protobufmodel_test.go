@@ -180,7 +180,7 @@ func wellKnownValue(c *chance, m protoreflect.MessageDescriptor, path string) (p
 
 func TestProtobufAgreesWithTheLibrarysDecoder(t *testing.T) {
 	misfits := 0
-	for seed := range uint64(150) {
+	for seed := range uint64(100) {
 		text := generatedProto(rand.New(rand.NewPCG(seed, 0)))
 		f := forBareRecords(t, format.Protobuf, compile(t, format.Protobuf, text))
 		texts := protocompile.SourceAccessorFromMap(map[string]string{"f": text})

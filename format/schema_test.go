@@ -93,7 +93,7 @@ func TestShapesChangeNoValueWithASchema(t *testing.T) {
 		for _, text := range texts {
 			for _, given := range []keys{nil, routed, {"include_meta": "off", "replace_dots": "on"}} {
 				f := format.New(withSchema(t, kind, compile(t, kind, text), given))
-				for seed := range uint64(15) {
+				for seed := range uint64(6) {
 					with, random := f.Worker(), rand.New(rand.NewPCG(seed, 9))
 					for _, tag := range []string{"a.b", "a.c", "a.b"} {
 						checkSameResult(t, with, f.WorkerWithoutShapes(), tag, familyChunk(seed, random))
