@@ -34,7 +34,7 @@ func Split(m *message.Message, limit int) []message.Message {
 			With(message.HeaderSplitCount, count)
 	}
 	repeated := len(m.Key) + len(label(widest, widest).Data)
-	room, left := limit-repeated, maxSplitGrowth*m.Size()
+	room, left := limit-repeated, maxSplitGrowth*(m.Size()-len(m.Value)+len(data))
 	if room < smallestPiece {
 		return nil
 	}

@@ -68,6 +68,8 @@ func (c contender) start(t rig.T, s *sink, setup rig.Setup) *rig.Host {
 	setup.Outputs, setup.WithoutPlugin = []rig.Keys{keys}, keys["name"] != "kafka_go"
 	if keys["rdkafka.compression.type"] == "zstd" {
 		setup.Binary = peerWithZstd
+	} else if keys["name"] == "kafka" && keys["format"] == "avro" {
+		setup.Binary = peerWithAvro
 	}
 	setup.Service = rig.Keys{"http_server": "off"}.With(setup.Service)
 	host := rig.StartFluentBit(t, setup).Ready()

@@ -23,6 +23,10 @@ func (r *row) print() {
 	}
 	aim(r.cheaper > 0, fmt.Sprintf("%g× cheaper", r.cheaper), cheaper >= r.cheaper)
 	aim(r.faster > 0, fmt.Sprintf("%g× the rate", r.faster), own.perSecond >= r.faster*peer.perSecond)
+	if r.nested != nil {
+		nested := r.outputCPU(r.nested)
+		aim(true, fmt.Sprintf("`nested`'s %.0f ns", nested), r.outputCPU(r.ours) <= nested)
+	}
 	aim(r.sameSize, "bytes within 10%", size <= 1.1)
 	fmt.Printf("| %s | %.0f | %.0f | %.0f | %.1f | %.0fk | %.0fk | %.2f | %s | %s |\n",
 		r.name, r.null.median().cpu, r.outputCPU(r.peer), r.outputCPU(r.ours), cheaper,

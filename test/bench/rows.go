@@ -14,6 +14,7 @@ type row struct {
 	name             string
 	null, peer, ours *trial
 	cheaper, faster  float64 // These are the targets, or 0 for none.
+	nested           *trial  // If it is set, the row must cost no more than this, the default format.
 	sameSize         bool    // The bytes on the wire must be within 10% of the peer's.
 	tenfold          *row    // This is the same case at ten times the size, without a peer.
 	perRecordGrowth  float64 // Linear growth would multiply the cost per record in tenfold by this.
@@ -21,6 +22,9 @@ type row struct {
 
 func (r *row) trials() []*trial {
 	trials := []*trial{r.null, r.peer, r.ours}
+	if r.nested != nil {
+		trials = append(trials, r.nested)
+	}
 	if r.tenfold != nil {
 		trials = append(trials, r.tenfold.null, r.tenfold.ours)
 	}
@@ -87,6 +91,7 @@ func (s *saturationSuite) rows() []*row {
 		s.row("Kubernetes, SASL_SSL", kubernetesInput, network{secure: true}, nil, nil, 3, 0),
 	)
 	rows = slices.Concat(rows, s.otlpLogRows(), s.signalRows())
+	rows = append(rows, s.schemaRows()...)
 	return slices.Concat(rows, s.redactionRows(), s.telemetryRows(), s.formatRows(), s.extremeRows(), s.distantRows())
 }
 
