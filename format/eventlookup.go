@@ -16,8 +16,10 @@ const maxGroupValue = 8 << 10
 // three that the nested format adds from the event: severityString, event_metadata and event_group.
 // In an OTLP format, the resource's attributes come before all these. The result is valid until the next call.
 func (r *record) lookup(path *expr.Path) []byte {
-	if value := expr.Descend(r.resource, path.Steps); value != nil && len(value) <= maxGroupValue {
-		return value
+	if r.resource != nil {
+		if value := r.resource.lookup(path); value != nil {
+			return value
+		}
 	}
 	value := r.lookupInEvent(path)
 	if value != nil || len(path.Steps) > 1 || path.Steps[0].Names[0] != "severityString" {

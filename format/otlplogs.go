@@ -151,7 +151,7 @@ func (e *logsEncoder) route(source *logSource) {
 	case source == nil:
 		e.router.setResource(otlp.Logs, nil)
 	case source != e.source:
-		e.router.setResource(otlp.Logs, source.attributes)
+		e.router.setResource(otlp.Logs, &source.routed)
 	}
 	e.source = source
 	e.router.route()

@@ -4,7 +4,9 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"slices"
+	"unsafe"
 
+	"kafka_go/format/expr"
 	"kafka_go/format/msgpack"
 	"kafka_go/format/otlp"
 	"kafka_go/internal/bytepool"
@@ -23,13 +25,42 @@ type requestTarget struct {
 	message message.Message
 }
 
+// routedResource is a resource as routing sees it. It remembers what was worked out, since it may be large, and its
+// records may take turns with another's.
+type routedResource struct {
+	attributes []byte // This is a msgpack map or nil, from before any filter.
+	lookups    lookupCache
+	knownKey   []byte
+}
+
+// lookup returns the attribute that a path finds, or nil.
+func (r *routedResource) lookup(path *expr.Path) []byte {
+	value := r.lookups.descend(path, unsafe.SliceData(r.attributes), r.attributes, path.Steps)
+	if len(value) > maxGroupValue {
+		return nil
+	}
+	return value
+}
+
+// key returns the key that otlp_partition_by resource gives. With no attributes there is none, so that the records
+// of all plain inputs do not go to one partition.
+func (r *routedResource) key() []byte {
+	if r == nil || msgpack.KindOf(r.attributes) != msgpack.Map || msgpack.IfNotEmpty(r.attributes) == nil {
+		return nil
+	}
+	if r.knownKey == nil {
+		r.knownKey = otlp.ResourceKey(r.attributes)
+	}
+	return r.knownKey
+}
+
 // routeResource routes metrics or spans by their resource, whose attributes are a msgpack map or nil. They are as
 // redaction left them, before any filter. The route holds until the end of the chunk. It has the key that
 // otlp_partition_by resource gives, and for that the caller puts only this resource in a request.
 func (r *router) routeResource(signal otlp.Signal, attributes []byte, at msgpack.Time) requestRoute {
 	r.record.becomeEmpty()
 	r.record.Time = at
-	r.setResource(signal, attributes)
+	r.setResource(signal, &routedResource{attributes: attributes})
 	r.route()
 	return r.requestRoute(signal)
 }

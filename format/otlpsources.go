@@ -17,8 +17,8 @@ const mostSourceBytes, sourceCost = 4 << 20, 256
 // logSource is the resource and scope of some log records.
 type logSource struct {
 	otlp.Source
-	attributes []byte // These are the resource's, before any filter, as a msgpack map or nil.
-	tooDeep    bool
+	routed  routedResource
+	tooDeep bool
 }
 
 // logSources finds the source of each record.
@@ -76,7 +76,7 @@ func (s *logSources) add(kubernetes []byte) *logSource {
 	r := s.record
 	recordTooDeep := r.json.TooDeep
 	source := &logSource{}
-	source.attributes = bytes.Clone(s.values.WithKubernetes(otlp.ResourceAttributes(r.Group), kubernetes))
+	source.routed.attributes = bytes.Clone(s.values.WithKubernetes(otlp.ResourceAttributes(r.Group), kubernetes))
 
 	r.json.TooDeep = false
 	group := s.storage.forValue(r, groupName, r.Group)
@@ -84,7 +84,7 @@ func (s *logSources) add(kubernetes []byte) *logSource {
 	source.Source = s.values.Source(group, attributes)
 	source.tooDeep, r.json.TooDeep = r.json.TooDeep, recordTooDeep
 
-	s.size += sourceCost + len(kubernetes) + len(source.attributes) + source.Size()
+	s.size += sourceCost + len(kubernetes) + len(source.routed.attributes) + source.Size()
 	s.ofGroup[string(kubernetes)], s.last = source, source
 	return source
 }

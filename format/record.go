@@ -13,10 +13,9 @@ import (
 // shorter way if the record's shape is known.
 type record struct {
 	chunk.Reader
-	tag  string
-	size int // This counts the event's bytes in the chunk, with those of any group marker just before it.
-	// resource is nil unless the format is OTLP. It has the attributes of the record's resource, as a msgpack map.
-	resource []byte
+	tag      string
+	size     int             // This counts the event's bytes in the chunk, with those of any group marker just before it.
+	resource *routedResource // It is nil unless the format is OTLP.
 
 	json     jsonenc.Writer
 	index    chunk.Index

@@ -36,18 +36,15 @@ func (r *router) startChunk() {
 	r.topics.startChunk()
 }
 
-// setResource says what the next records of an OTLP format are, and gives their resource's attributes as a msgpack
-// map or nil. The map must stay as it is until the next call.
-func (r *router) setResource(signal otlp.Signal, attributes []byte) {
+// setResource says what the next records of an OTLP format are, and which resource they have. That may be nil.
+func (r *router) setResource(signal otlp.Signal, resource *routedResource) {
 	if name := signal.String(); name != r.templates.identity.Signal {
 		r.templates.identity.Signal = name
 		r.topics.findFixedTopics()
 	}
-	r.record.resource, r.routed, r.resourceKey = attributes, reusable{}, r.resourceKey[:0]
-	by := r.config.PartitionBy
-	isKeyed := by == ByResource || by == LogsByResource && signal == otlp.Logs
-	if isKeyed && msgpack.KindOf(attributes) == msgpack.Map && msgpack.IfNotEmpty(attributes) != nil {
-		r.resourceKey = otlp.AppendResourceKey(r.resourceKey, attributes)
+	r.record.resource, r.routed, r.resourceKey = resource, reusable{}, nil
+	if by := r.config.PartitionBy; by == ByResource || by == LogsByResource && signal == otlp.Logs {
+		r.resourceKey = resource.key()
 	}
 }
 

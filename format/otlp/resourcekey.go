@@ -1,8 +1,7 @@
 package otlp
 
 import (
-	"encoding/binary"
-	"encoding/hex"
+	"fmt"
 
 	"github.com/tinylib/msgp/msgp"
 	"github.com/zeebo/xxh3"
@@ -10,14 +9,10 @@ import (
 	"kafka_go/format/msgpack"
 )
 
-// AppendResourceKey appends the message key of a resource whose attributes are a checked msgpack map. As in Fluent
+// ResourceKey returns the message key of a resource whose attributes are a checked msgpack map. As in Fluent
 // Bit's built-in output, that is the XXH3-64 of the map in its shortest form, in hex.
-func AppendResourceKey(dst, attributes []byte) []byte {
-	var hash [8]byte
-	start := len(dst)
-	dst = appendShortest(dst, attributes)
-	binary.BigEndian.PutUint64(hash[:], xxh3.Hash(dst[start:]))
-	return hex.AppendEncode(dst[:start], hash[:])
+func ResourceKey(attributes []byte) []byte {
+	return fmt.Appendf(nil, "%016x", xxh3.Hash(appendShortest(make([]byte, 0, len(attributes)), attributes)))
 }
 
 func appendShortest(dst, src []byte) []byte {
