@@ -75,6 +75,8 @@ func TestSchemaSettings(t *testing.T) {
 	}{
 		{ours.With(keys{"format": "avro"}), "{topic}-value register", ""},
 		{avro.With(keys{"schema_file": saved}), "local {topic}-value register", ""},
+		{protobuf.With(keys{"schema_str": "syntax = 'proto3'; // see #7\nmessage A {}\n"}),
+			"local {topic}-value register", ""},
 		{remote, "registry {topic}-value register", ""},
 		{avro.With(keys{"schema_registry_url": "http://[::1]:1,HTTP://localhost", "schema_registry_http_user": "bob"}),
 			"registry {topic}-value register bob:", ""},
