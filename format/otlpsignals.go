@@ -61,7 +61,8 @@ type itemChoice struct {
 var noSource = new(otlp.Source)
 
 func newSignalsEncoder(w *worker) *signalsEncoder {
-	return &signalsEncoder{worker: w, converter: signals.NewConverter(&w.record.json, &w.record.filter, w.redactor)}
+	r := &w.record
+	return &signalsEncoder{worker: w, converter: signals.NewConverter(&r.json, w.redactor, &r.filter, r.dots)}
 }
 
 // format is the worker's format for a chunk of metrics or traces.

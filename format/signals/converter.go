@@ -3,6 +3,7 @@ package signals
 import (
 	"encoding/hex"
 
+	"kafka_go/format/dots"
 	"kafka_go/format/filter"
 	"kafka_go/format/jsonenc"
 	"kafka_go/format/msgpack"
@@ -46,9 +47,13 @@ type Converter struct {
 	common  common
 }
 
-// NewConverter returns a converter. The filter reports to json what is too deep, and redactor may be nil.
-func NewConverter(json *jsonenc.Writer, fields *filter.Filter, redactor *redact.Redactor) *Converter {
-	c := &Converter{common: common{json: json, values: otlp.NewWriter(json), filter: fields, redactor: redactor}}
+// NewConverter returns a converter. The filter reports to json what is too deep. redactor and renamer may be nil.
+func NewConverter(
+	json *jsonenc.Writer, redactor *redact.Redactor, fields *filter.Filter, renamer *dots.Replacer,
+) *Converter {
+	c := &Converter{common: common{
+		json: json, values: otlp.NewWriter(json), redactor: redactor, filter: fields, renamer: renamer,
+	}}
 	c.spans, c.metrics = spanWriter{common: &c.common}, metricWriter{common: &c.common}
 	return c
 }
@@ -70,15 +75,16 @@ func (c *Converter) Convert(chunk []byte, sink Sink) Faults {
 type common struct {
 	json     *jsonenc.Writer
 	values   *otlp.Writer
-	filter   *filter.Filter
 	redactor *redact.Redactor
+	filter   *filter.Filter
+	renamer  *dots.Replacer
 
 	sink                          Sink
 	faults                        Faults
 	resourceTooDeep, scopeTooDeep bool
 
-	fields, filtered []byte // These are scratch space.
-	id               [traceIDSize]byte
+	fields, filtered, renamed []byte // These are scratch space.
+	id                        [traceIDSize]byte
 }
 
 // redacted returns a value without its secrets. It is valid until the next call.
@@ -112,9 +118,18 @@ func (c *common) redactedMap(value []byte) []byte {
 	return c.redacted(value)
 }
 
+// forValue applies the field filter and replace_dots to a map or nil. The result is valid until the next call.
+func (c *common) forValue(owner filter.Owner, attributes []byte) []byte {
+	attributes = c.filter.ApplyToAttributes(&c.filtered, owner, attributes)
+	if c.renamer != nil {
+		return c.renamer.InMap(&c.renamed, attributes)
+	}
+	return attributes
+}
+
 // appendAttributes appends what redaction and the field filter leave of a map.
 func (c *common) appendAttributes(dst []byte, field otlp.Field, owner filter.Owner, attributes []byte) []byte {
-	return c.values.Attributes(dst, field, c.filter.ApplyToAttributes(&c.filtered, owner, c.redactedMap(attributes)))
+	return c.values.Attributes(dst, field, c.forValue(owner, c.redactedMap(attributes)))
 }
 
 // startResource takes the resource's attributes and schema URL as msgpack.
@@ -122,7 +137,7 @@ func (c *common) startResource(attributes []byte, droppedAttributes uint32, sche
 	c.fields = c.appendText(c.fields[:0], otlp.SchemaURL, schemaURL)
 	c.startRecord()
 	attributes = c.redactedMap(attributes)
-	filtered := c.filter.ApplyToAttributes(&c.filtered, filter.Resource, attributes)
+	filtered := c.forValue(filter.Resource, attributes)
 	c.fields = c.values.Resource(c.fields, filtered, droppedAttributes)
 	c.resourceTooDeep = c.json.TooDeep
 	c.sink.StartResource(attributes, c.fields)
@@ -134,7 +149,7 @@ func (c *common) startScope(scope object, attributes, schemaURL []byte) {
 	c.startRecord()
 	name := append([]byte(nil), c.text(scope.get("name"))...)
 	version := append([]byte(nil), c.text(scope.get("version"))...)
-	attributes = c.filter.ApplyToAttributes(&c.filtered, filter.Scope, c.redactedMap(attributes))
+	attributes = c.forValue(filter.Scope, c.redactedMap(attributes))
 	c.fields = c.values.Scope(c.fields, name, version, attributes, scope.uint32("dropped_attributes_count"))
 	c.scopeTooDeep = c.json.TooDeep
 	c.sink.StartScope(c.fields)

@@ -130,3 +130,9 @@ func TestFiltersCoverEveryListOfAttributes(t *testing.T) {
 		equal(t, strings.Count(sendAll(t, keys{"exclude_fields": path}, chunks).String(), "ann"), want)
 	}
 }
+
+func TestReplaceDotsCoversEveryListOfAttributes(t *testing.T) {
+	chunks := chunksOf(everywhere("a.b", with("http.method", "GET")))
+	want := allRecords(everywhere("a.b", with("http_method", "GET")))
+	sameRecords(t, sendAll(t, keys{"replace_dots": "on"}, chunks), want)
+}

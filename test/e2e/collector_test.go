@@ -30,6 +30,7 @@ func TestCollector(t *testing.T) {
 	}
 	cluster := rig.StartApache(t, rig.Apache{Nodes: 1, Settings: keys{
 		"offsets.topic.replication.factor": "1", "offsets.topic.num.partitions": "1",
+		"group.initial.rebalance.delay.ms": "0",
 	}})
 	for _, signal := range otlp.Signals {
 		cluster.CreateTopic(t, topicFor("otlp_{signal}", signal), 3, nil)
