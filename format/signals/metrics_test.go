@@ -10,7 +10,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
 	"kafka_go/format"
-	. "kafka_go/test/telemetry" //nolint:staticcheck // The chunks below read better without the package's name.
+	. "kafka_go/test/telemetry" // The chunks below read better without the package's name.
 )
 
 func TestMetricsGoOutAsTheyCameIn(t *testing.T) {

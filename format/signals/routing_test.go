@@ -8,7 +8,7 @@ import (
 
 	"kafka_go/format"
 	"kafka_go/test/rig"
-	. "kafka_go/test/telemetry" //nolint:staticcheck // The chunks below read better without the package's name.
+	. "kafka_go/test/telemetry" // The chunks below read better without the package's name.
 )
 
 func service(name string) Map { return Map{{"service.name", Text(name)}} }

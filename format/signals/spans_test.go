@@ -11,7 +11,7 @@ import (
 
 	"kafka_go/format"
 	"kafka_go/internal/message"
-	. "kafka_go/test/telemetry" //nolint:staticcheck // The chunks below read better without the package's name.
+	. "kafka_go/test/telemetry" // The chunks below read better without the package's name.
 )
 
 func TestSpansGoOutAsTheyCameIn(t *testing.T) {
