@@ -10,6 +10,9 @@ import (
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
 	"kafka_go/format"
+	"kafka_go/format/filter"
+	"kafka_go/format/jsonenc"
+	"kafka_go/format/signals"
 	. "kafka_go/test/telemetry" // The chunks below read better without the package's name.
 )
 
@@ -152,23 +155,36 @@ func TestAMalformedDataPointCostsNoOther(t *testing.T) {
 	equal(t, fmt.Sprint(result.Damage), "5 of the chunk's metrics are malformed")
 }
 
+// measuringSink keeps only the size of its items, and the last one.
+type measuringSink struct {
+	size int
+	last string
+}
+
+func (*measuringSink) StartResource(_, _ []byte) {}
+
+func (*measuringSink) StartScope([]byte) {}
+
+func (s *measuringSink) Add(item signals.Item) {
+	s.size, s.last = s.size+len(item.Content), string(item.Content[:min(len(item.Content), 200)])
+}
+
 func TestLabelsCannotMakeARequestOutOfAllProportion(t *testing.T) {
-	long := Text(strings.Repeat("k", 1<<20))
-	samples := slices.Repeat([]Map{number(1).With("labels", ArrayOf(Text, "v"))}, 1000)
+	long := Text(strings.Repeat("k", 16<<10))
+	samples := slices.Repeat([]Map{number(1).With("labels", ArrayOf(Text, "v"))}, 60)
 	ordinary := ownContext(ownMetric(counter, nil, samples[0]))
-	for name, chunk := range map[string][]byte{
+	var json jsonenc.Writer
+	fields := filter.New(filter.Compile(filter.Config{}), &json)
+	converter := signals.NewConverter(&json, nil, &fields, nil)
+	for name, context := range map[string][]byte{
 		"a long key":          ownContext(ownMetric(gauge, Map{{"labels", Array(long)}}, samples...)),
-		"a long static label": Context(nil, nil, []Packed{Array(long, long)}, ownMetric(gauge, nil, samples...)),
+		"a long static label": Context(nil, nil, []Packed{Array(Text("k"), long)}, ownMetric(gauge, nil, samples...)),
 	} {
-		result := formatter(t, nil).Format("tag", slices.Concat(chunk, ordinary))
-		if size := len(result.Sets[0].Data); size > 65<<20 {
-			t.Errorf("%s: got %d bytes, want at most 65 MiB", name, size)
+		var sink measuringSink
+		faults := converter.Convert(append(slices.Repeat(context, 100), ordinary...), &sink)
+		if sink.size < 64<<20 || sink.size > 70<<20 || faults.Malformed == 0 {
+			t.Errorf("%s: got %d bytes and %+v, want 64 to 70 MiB and some left out", name, sink.size, faults)
 		}
-		contains(t, fmt.Sprint(result.Damage), "malformed")
-		var last []byte
-		for m := range result.Sets[0].All {
-			last = m.Value
-		}
-		contains(t, string(last[max(len(last)-200, 0):]), "device")
+		contains(t, sink.last, "device")
 	}
 }
