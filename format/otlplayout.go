@@ -2,7 +2,6 @@ package format
 
 import (
 	"bytes"
-	"slices"
 
 	"kafka_go/format/chunk"
 	"kafka_go/format/otlp"
@@ -21,18 +20,20 @@ type logLayout struct {
 }
 
 type attributeLayout struct {
-	key   otlp.Key
-	id    otlp.IDKind
-	value shape.Location
+	otlp.Plan
+	id otlp.IDKind
 }
 
-// attributeLayoutCost is roughly its memory, beside the key.
-const attributeLayoutCost = 96
+// layoutCost is roughly the memory of an empty layout.
+const layoutCost = 128
+
+// largestPlannedRecord bounds the memory that planning takes, which can be many times the record's size.
+const largestPlannedRecord = 64 << 10
 
 // layoutOfShape returns the layout for the current record, or nil if it has none that can be used.
 func (w *logRecordWriter) layoutOfShape() *logLayout {
 	notes := w.record.shape
-	if notes == nil || w.record.Metadata != nil {
+	if notes == nil || w.record.Metadata != nil || w.record.size > largestPlannedRecord {
 		return nil
 	}
 	if notes.logLayout == nil {
@@ -46,10 +47,11 @@ func (w *logRecordWriter) layoutOfShape() *logLayout {
 
 func (w *logRecordWriter) newLayout() *logLayout {
 	r, layout := w.record, &logLayout{usable: true}
-	locate := func(f *chunk.Field) shape.Location {
-		inChunk := f.ValueInChunk()
-		layout.usable = layout.usable && &inChunk[0] == &f.Value[0]
-		return r.shapes.Current.Locate(inChunk)
+	tooDeep := r.json.TooDeep
+	inChunk := func(f *chunk.Field) []byte {
+		value := f.ValueInChunk()
+		layout.usable = layout.usable && &value[0] == &f.Value[0]
+		return value
 	}
 	w.kubernetes = w.findKubernetes()
 	if w.kubernetes != nil {
@@ -58,20 +60,26 @@ func (w *logRecordWriter) newLayout() *logLayout {
 			layout.fixedKubernetes = bytes.Clone(w.kubernetes)
 		}
 	}
-	fields, size := r.fields(), attributeLayoutCost+len(layout.fixedKubernetes)
+	fields, size := r.fields(), layoutCost+len(layout.fixedKubernetes)
 	body, names := w.findBody(fields), map[string]bool{}
 	if body != nil {
-		layout.body = locate(body)
+		layout.body = r.shapes.Current.Locate(inChunk(body))
 	}
 	for i := range fields {
 		if f := &fields[i]; w.isAttribute(f, body) {
-			key := otlp.NewKey(f.Name)
-			layout.usable = layout.usable && !names[key.String()] // Repeated keys are left to the ordinary way.
-			names[key.String()], size = true, size+attributeLayoutCost+len(f.Name)
-			layout.attributes = append(layout.attributes, attributeLayout{key, otlp.IDNamed(f.Name), locate(f)})
+			plan := w.values.NewPlan(&r.shapes.Current, f.Name, inChunk(f))
+			layout.usable = layout.usable && !names[plan.Name()] // Repeated keys are left to the ordinary way.
+			names[plan.Name()], size = true, size+plan.Size()
+			layout.attributes = append(layout.attributes, attributeLayout{plan, otlp.IDNamed(f.Name)})
 		}
 	}
-	layout.usable, layout.attributes = layout.usable && !r.json.TooDeep, slices.Clip(layout.attributes)
+	layout.usable = layout.usable && !r.json.TooDeep && size <= shape.MaxTreeSize
+	r.json.TooDeep, r.filtered = tooDeep, nil // If it is too deep, the ordinary way finds that again.
+	if !layout.usable {
+		r.shapes.Charge(layoutCost)
+		r.shapes.ChargeWork(size)
+		return &logLayout{}
+	}
 	r.shapes.Charge(size)
 	return layout
 }

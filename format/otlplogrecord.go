@@ -150,11 +150,10 @@ func (w *logRecordWriter) appendFromLayout(dst []byte) []byte {
 	record := &w.record.shapes.Current
 	for i := range w.layout.attributes {
 		attribute := &w.layout.attributes[i]
-		value := record.At(attribute.value)
 		if attribute.id != otlp.NoID {
-			w.readID(attribute.id, value)
+			w.readID(attribute.id, record.At(attribute.At))
 		}
-		dst = w.values.KeyValue(dst, otlp.LogAttributes, attribute.key, value)
+		dst = w.values.Planned(dst, otlp.LogAttributes, &attribute.Plan, record)
 	}
 	if w.layout.body == (shape.Location{}) {
 		return dst

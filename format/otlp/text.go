@@ -65,14 +65,6 @@ func appendText(dst, text []byte) []byte {
 	return dst[:len(dst)+len(text)]
 }
 
-// Key is an attribute's name that is known to be valid.
-type Key struct{ name []byte }
-
-// NewKey checks and copies a name, for a caller that will write it many times.
-func NewKey(name []byte) Key { return Key{append(make([]byte, 0, shortText), validText(name)...)} }
-
-func (k Key) String() string { return string(k.name) }
-
 // appendTextValue appends an AnyValue field for valid text.
 func appendTextValue(dst []byte, field Field, text []byte) []byte {
 	dst = AppendHeader(dst, field, EmbeddedSize(len(text)))

@@ -49,12 +49,6 @@ func (w *Writer) AnyValue(dst []byte, field Field, value []byte) []byte {
 	return dst
 }
 
-// KeyValue appends an attribute, for a caller that knows its key to be unique.
-func (w *Writer) KeyValue(dst []byte, field Field, key Key, value []byte) []byte {
-	dst, _ = w.keyValue(dst, field, key.name, value, valueLevels)
-	return dst
-}
-
 // OpenList starts a list of attributes, in which the last of repeated keys wins.
 func (w *Writer) OpenList(dst []byte, field Field) List { return w.keys.open(dst, field) }
 
@@ -127,6 +121,9 @@ func (w *Writer) keyValue(dst []byte, field Field, name, src []byte, levels int)
 	if text, rest, isString := cutString(src); isString {
 		return appendTextAttribute(dst, field, name, validText(text)), rest
 	}
+	if n, rest, isSmall := cutSmallNumber(src); isSmall && len(name) < oneByteLength/2 && field < oneByteField {
+		return appendNumberAttribute(dst, field, name, n), rest
+	}
 	dst, start := Begin(dst, field)
 	dst = appendText(AppendHeader(dst, keyField, len(name)), name)
 	dst, rest = w.anyValue(dst, valueField, src, levels)
@@ -142,6 +139,32 @@ func cutString(src []byte) (text, rest []byte, ok bool) {
 		return nil, nil, false
 	}
 	return src[start : start+size], src[start+size:], true
+}
+
+// cutSmallNumber splits an unsigned integer off src, if it starts with one of up to 32 bits.
+func cutSmallNumber(src []byte) (n uint64, rest []byte, ok bool) {
+	const highestFixint, uint8Type, uint16Type, uint32Type = 0x7f, 0xcc, 0xcd, 0xce
+	switch first := src[0]; {
+	case first <= highestFixint:
+		return uint64(first), src[1:], true
+	case first == uint8Type:
+		return uint64(src[1]), src[2:], true
+	case first == uint16Type:
+		return uint64(binary.BigEndian.Uint16(src[1:])), src[3:], true
+	case first == uint32Type:
+		return uint64(binary.BigEndian.Uint32(src[1:])), src[5:], true
+	default:
+		return 0, nil, false
+	}
+}
+
+// appendNumberAttribute appends a KeyValue field whose tag and lengths each take one byte.
+func appendNumberAttribute(dst []byte, field Field, name []byte, n uint64) []byte {
+	const framing = 4 // The key and the value each have a tag and a length.
+	size := 1 + protowire.SizeVarint(n)
+	dst = append(dst, bytesTag(field), byte(len(name)+size+framing), bytesTag(keyField), byte(len(name)))
+	dst = append(appendText(dst, name), bytesTag(valueField), byte(size), byte(intValue)<<3)
+	return binary.AppendUvarint(dst, n)
 }
 
 // anyValue appends the first value of src, which may nest so many more messages, and returns the rest of src.
