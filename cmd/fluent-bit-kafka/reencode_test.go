@@ -6,8 +6,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/sr"
 	"github.com/twmb/franz-go/pkg/sr/srfake"
 
+	"kafka_go/format/avro"
 	"kafka_go/test/rig"
 )
 
@@ -66,6 +68,36 @@ func TestJSONNeverReachesATopicOfAnotherFormat(t *testing.T) {
 			wantText(t, string(f.read("--topic", "logs")[0].Value), "from before the change")
 		})
 	}
+}
+
+func TestALetterThatWasTruncatedIsSentOnlyIfItCanBeRead(t *testing.T) {
+	for format, want := range map[string]string{
+		"json": "logs 1 sent, as on_oversize had truncated them", "avro": "logs 1 left, as they cannot be encoded: on_oversize",
+	} {
+		t.Run(format, func(t *testing.T) {
+			f := newFixture(t, toDead.With(keys{
+				"format": format, "partition_id_field": "p", "on_oversize": "truncate", "max_message_bytes": "2000",
+			}), "logs", "dead")
+			f.ship(rig.Chunk(`{"p":7,"log":"` + strings.Repeat("x", 5000) + `"}`))
+			printed, _ := f.runIn(t.Context(), "replay")
+			wantText(t, printed, want)
+		})
+	}
+}
+
+func TestFallbackValuesOfAnotherSchemaAreLeft(t *testing.T) {
+	registry := srfake.New()
+	t.Cleanup(registry.Close)
+	registry.SeedSchema("logs-a-value", 1, 50, sr.Schema{Schema: schemasWith["avro"](true)})
+	registry.SeedSchema("other-value", 1, 51, sr.Schema{Schema: avro.Language.LogRecord().Definition.Content})
+	f := newFixture(t, toDead.With(keys{
+		"topic": "logs-{ns}", "fallback_topic": "other", "format": "avro", "schema_registry_url": registry.URL(),
+	}), "logs-a", "logs-b", "other")
+	const ownSchema, fallbackSchema = "\x00\x00\x00\x00\x32", "\x00\x00\x00\x00\x33"
+	f.write(record("other", ownSchema, "fallback.topic", "logs-a"), record("other", fallbackSchema, "fallback.topic", "logs-a"),
+		record("other", fallbackSchema, "fallback.topic", "logs-b"), record("other", "text", "fallback.topic", "logs-b"))
+	f.run("replay --fallback", exitFailure, "they have fallback_topic's schema", "a schema's id", "sent 2, left 2")
+	f.run("replay --fallback --reformat", exitFailure, "sent 1, left 1")
 }
 
 func TestAPlainLetterKeepsItsMetadataAndIsNotRedactedTwice(t *testing.T) {

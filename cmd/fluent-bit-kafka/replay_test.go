@@ -11,6 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"kafka_go/test/rig"
@@ -138,6 +139,41 @@ func TestFallbackRecordsWaitForTheirOwnTopics(t *testing.T) {
 			wantEqual(t, f.Count(t, "logs-b")+f.Count(t, "other"), 1+before)
 		})
 	}
+}
+
+func TestAFallbackForThousandsOfTopicsIsNotWrittenTo(t *testing.T) {
+	const absent = 3000
+	f := newFixture(t, keys{"topic": "logs-{ns}", "fallback_topic": "other", "allowed_topics": "logs-?"}, "other", "logs-a")
+	var records []*kgo.Record
+	for n := range absent {
+		for _, topic := range []string{fmt.Sprint("logs-dev", n), "logs-a", "logs-b"} {
+			records = append(records, record("other", rig.NumberedLine(n), "fallback.topic", topic))
+		}
+	}
+	f.write(records...)
+	f.run("replay --fallback", exitFailure, "sent 3000, left 3000, passed over 3000")
+	f.CreateTopic(t, "logs-b", 1, nil)
+	f.CreateTopic(t, "logs-dev2999", 1, nil)
+	f.run("replay --fallback", 0, "sent 3000, left 0, passed over 3000")
+	f.run("replay --fallback --topic logs-dev2999 --topic logs-a", 0, "sent 1, left 0")
+	f.run("replay --fallback", 0, "sent 0, left 0, passed over 2999")
+	f.wantEachOnce("logs-a", absent)
+	f.wantEachOnce("logs-b", absent)
+	wantEqual(t, f.Count(t, "other"), len(records))
+}
+
+func TestRecoveryLogsInAsTheOutputDoes(t *testing.T) {
+	t.Parallel()
+	cluster := rig.StartFake(t, 1, kfake.SeedTopics(1, "logs", "dead"), kfake.EnableSASL(),
+		kfake.Superuser("SCRAM-SHA-256", "alice", "secret"))
+	f := &fixture{cluster, t, toDead.With(keys{
+		"brokers": cluster.Brokers(), "topic": "logs", "partition_id_field": "p", "security_protocol": "SASL_PLAINTEXT",
+		"sasl_mechanism": "SCRAM-SHA-256", "sasl_username": "alice", "sasl_password": "secret",
+	})}
+	f.ship(rig.Chunk(`{"p":7}`))
+	f.with(keys{"sasl_password": "wrong"}).run("replay", exitFailure, "sasl_password")
+	f.run("replay", 0, "sent 1,")
+	wantEqual(t, len(f.read()), 2)
 }
 
 // duringProduce calls action while the broker holds the first produce request.

@@ -12,8 +12,11 @@ import (
 	"kafka_go/kafka/consume"
 )
 
-// pieceOverhead is roughly the memory that a piece takes beside its value. A set takes as much again.
-const pieceOverhead = 256
+const (
+	// pieceOverhead is roughly the memory that a piece takes beside its value. A set takes twice as much again.
+	pieceOverhead = 256
+	largestSet    = 256 << 20
+)
 
 // Record is a record as the output meant it: one that was fetched, or the pieces of one that was split.
 // The offset of a joined record is that of the piece which completed it.
@@ -46,7 +49,7 @@ func (s *PieceSet) String() string {
 
 // joiner puts split records together, in a bounded amount of memory.
 type joiner struct {
-	limit  int
+	limit  int             // The sets may take this much together, beside the one that last got a piece.
 	giveUp func(*PieceSet) // It gets each set that is dropped before it is complete.
 
 	sets  map[setName]*list.Element
@@ -92,8 +95,11 @@ func (j *joiner) add(r *consume.Record) *Record {
 	set.values[index], set.lastOffset = bytes.Clone(r.Message.Value), r.Offset
 	j.grow(set, len(r.Message.Value)+pieceOverhead)
 	if len(set.values) < set.count {
-		for j.size > j.limit {
+		for j.size-set.size > j.limit {
 			j.giveUp(j.remove(j.byAge.Front()))
+		}
+		if set.size > largestSet {
+			j.giveUp(j.remove(j.sets[name]))
 		}
 		return nil
 	}

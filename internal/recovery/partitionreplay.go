@@ -11,8 +11,8 @@ import (
 	"kafka_go/kafka/consume"
 )
 
-// replayJoinLimit holds several of the largest records that Fluent Bit takes.
-const replayJoinLimit = 512 << 20
+// replayJoinLimit is generous, since a set of pieces that is given up is not replayed.
+const replayJoinLimit = 256 << 20
 
 // partitionReplay replays one partition of a source topic.
 type partitionReplay struct {
@@ -77,16 +77,18 @@ func (p *partitionReplay) add(ctx context.Context, fetched *consume.Record) erro
 	}
 	m := &letter.Message
 	record := &outgoing{topic: p.meantFor(m), outcome: outcome{kind: foreign}}
-	switch due := p.before.isDue(record.topic, letter.Offset); {
+	key := keyOf(record.topic)
+	switch {
 	case record.topic == "" || m.Value == nil:
 		if letter.Offset >= p.before.next {
 			p.Report.add("", outcome{kind: unaddressed}, 1)
 		}
 		return nil
-	case !due && p.before.waiting[record.topic] == nil:
-		return nil
-	case !due:
-		p.window.add(record, nil, 0)
+	case !p.before.isDue(key, letter.Offset):
+		p.tracker.sentBefore(key)
+		if len(p.before.listed[key]) > 0 {
+			p.window.add(record, nil, 0)
+		}
 		return p.flushIfFull(ctx, letter.Offset+1)
 	}
 	m.Key, m.Value, m.Headers.Data = bytes.Clone(m.Key), bytes.Clone(m.Value), bytes.Clone(m.Headers.Data)
@@ -96,6 +98,10 @@ func (p *partitionReplay) add(ctx context.Context, fetched *consume.Record) erro
 		if record, err = p.prepare(ctx, record.topic, m); err != nil {
 			return err
 		}
+	}
+	if mayBeSent := record.outcome.kind == undecided || record.outcome.isSent(); mayBeSent &&
+		!p.tracker.admit(key, letter.Offset) {
+		record.outcome = outcome{kind: postponed}
 	}
 	p.window.add(record, letter, m.Size())
 	return p.flushIfFull(ctx, letter.Offset+1)
@@ -128,6 +134,7 @@ func (p *partitionReplay) flush(ctx context.Context, next int64) error {
 		return errNotRemembered(records, err)
 	}
 	p.done, p.flushed = p.done+next-p.flushed, next
+	p.Progress(p.done, p.total)
 	return err
 }
 
@@ -139,8 +146,8 @@ func (p *partitionReplay) track(records []*outgoing, letters []*Record) (unplace
 			p.Report.add(record.topic, record.outcome, 1)
 		}
 		if letter == nil || record.outcome.isSent() {
-			p.tracker.done(record.topic)
-		} else if !p.tracker.leave(record.topic, letter.FirstOffset, letter.Offset) {
+			p.tracker.done(keyOf(record.topic))
+		} else if !p.tracker.leave(keyOf(record.topic), letter.FirstOffset, letter.Offset) {
 			unplaced = append(unplaced, letter)
 		}
 	}

@@ -9,44 +9,65 @@ import (
 	"kafka_go/kafka/consume"
 )
 
-// Each run meets a growing log, leaves some records, and may be cut off after any window. Whatever it remembers, a
-// record must be due exactly as long as it has been neither sent nor copied.
-func TestAPlaceKnowsExactlyWhatIsStillToBeSent(t *testing.T) {
-	for seed := range uint64(60) {
-		random := rand.New(rand.NewPCG(seed, 0))
-		topics, chance := 1+random.IntN(1+int(seed*seed/8)), random.Float64()
-		var meantFor []string
-		var finished []bool
-		current := placeAt(0)
-		for run := range 6 {
-			for range random.IntN(1200) {
-				meantFor = append(meantFor, fmt.Sprint("logs-of-namespace-", random.IntN(topics)))
-				finished = append(finished, false)
-			}
-			before, end := current, int64(len(meantFor))
-			tracker := newTracker(before, end)
-			for offset := before.from; offset < end; offset++ {
-				topic := meantFor[offset]
-				if !before.isDue(topic, offset) || random.Float64() < chance {
-					finished[offset] = true
-					tracker.done(topic)
-				} else if !tracker.leave(topic, offset, offset) {
-					finished[offset] = true
-				}
-				if offset+1 < end && random.IntN(200) > 0 {
-					continue
-				}
-				current = throughKafka(t, tracker.placeAt(offset+1, offset+1))
-				for at, topic := range meantFor {
-					if due := int64(at) >= current.from && current.isDue(topic, int64(at)); due == finished[at] {
-						t.Fatalf("seed %d, run %d: got due %t for offset %d, want %t", seed, run, due, at, !due)
-					}
-				}
-				if random.IntN(4) == 0 {
-					break
-				}
+// model is a partition, and the truth about its records.
+type model struct {
+	random   *rand.Rand
+	keys     []topicKey
+	finished []bool // The record was sent or copied.
+	place    place
+}
+
+// replay leaves the records of absent topics, and others by chance. It may be cut off after any window.
+func (m *model) replay(t *testing.T, absent func(topicKey) bool, refusalChance float64) {
+	before, end := m.place, int64(len(m.keys))
+	tracker := newTracker(before, end)
+	for start := before.from; start < end; {
+		stop := min(start+1+m.random.Int64N(400), end)
+		isDone := map[int64]bool{}
+		for offset := start; offset < stop; offset++ {
+			if key := m.keys[offset]; !before.isDue(key, offset) {
+				tracker.sentBefore(key)
+				isDone[offset] = true
+			} else if !absent(key) && tracker.admit(key, offset) {
+				isDone[offset] = m.random.Float64() >= refusalChance
 			}
 		}
+		for ; start < stop; start++ {
+			if isDone[start] {
+				tracker.done(m.keys[start])
+			}
+			m.finished[start] = isDone[start] || !tracker.leave(m.keys[start], start, start)
+		}
+		m.place = throughKafka(t, tracker.placeAt(stop, stop))
+		for at, key := range m.keys {
+			if due := int64(at) >= m.place.from && m.place.isDue(key, int64(at)); due == m.finished[at] {
+				t.Fatalf("got due %t for offset %d, want %t", due, at, !due)
+			}
+		}
+		if m.random.IntN(8) == 0 {
+			return
+		}
+	}
+}
+
+func TestAPlaceKnowsExactlyWhatIsStillToBeSent(t *testing.T) {
+	forms := map[bool]int{}
+	for seed := range uint64(15) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			m := model{random: rand.New(rand.NewPCG(seed, 0))}
+			topics := []int{1, 5, 300, 800, 3000}[seed%5]
+			for range 6 {
+				for range m.random.IntN(1200) {
+					m.keys, m.finished = append(m.keys, keyOf(fmt.Sprint(m.random.IntN(topics)))), append(m.finished, false)
+				}
+				firstPresent := topicKey("-Aas"[m.random.IntN(4)])
+				m.replay(t, func(key topicKey) bool { return key < firstPresent }, []float64{0, 0.02, 0.5}[m.random.IntN(3)])
+				forms[m.place.othersDue]++
+			}
+		})
+	}
+	if len(forms) != 2 {
+		t.Errorf("got places of the forms %v, want both", forms)
 	}
 }
 
@@ -65,18 +86,18 @@ func TestATopicThatStaysAwayCostsOneRange(t *testing.T) {
 	for end := int64(10); end <= 30; end += 10 {
 		tracker := newTracker(current, end)
 		for offset := max(current.from, 1); offset < end; offset += 2 {
-			tracker.leave("gone", offset, offset)
-			tracker.done("logs")
+			tracker.leave("aaaaa", offset, offset)
+			tracker.done("bbbbb")
 		}
 		current = throughKafka(t, tracker.placeAt(end, end))
 	}
-	if got, want := current.commit(), (consume.Commit{Offset: 1, Metadata: "kafka_go/1 30 gone 1-30"}); got != want {
+	if got, want := current.commit(), (consume.Commit{Offset: 1, Metadata: "kafka_go/1 30 done aaaaa=1-30"}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
 
 func FuzzPlace(f *testing.F) {
-	f.Add(int64(10), "kafka_go/1 500 logs-a 10-11,40-90 logs-b 12-480")
+	f.Add(int64(10), "kafka_go/1 500 due aaaaa=10-11,40-90 ccccc")
 	f.Add(int64(7), "set by another tool")
 	f.Fuzz(func(t *testing.T, offset int64, metadata string) {
 		p, err := parsePlace(consume.Commit{Offset: offset, Metadata: metadata})

@@ -16,7 +16,7 @@ import (
 
 const (
 	// readJoinLimit is how much memory the pieces of incomplete records may take together.
-	readJoinLimit = 128 << 20
+	readJoinLimit = 64 << 20
 	// lookAgainAfter is how often a reader that follows looks for new topics and partitions.
 	lookAgainAfter = 15 * time.Second
 )

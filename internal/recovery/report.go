@@ -31,6 +31,7 @@ const (
 
 	// These should have been sent.
 	unavailable
+	postponed
 	refused
 	deadLettered
 	unfit
@@ -45,6 +46,7 @@ var outcomeWords = map[outcomeKind]string{
 	notChosen:     "left: --topic does not name it",
 	incomplete:    "left: some of their pieces are missing",
 	unavailable:   "left",
+	postponed:     "left: the group can remember no more topics now. Run it again, or with --topic and a new --group",
 	refused:       "left, as they were refused",
 	deadLettered:  "dead letters in buffer_dir, as they were refused",
 	unfit:         "left, as they cannot be encoded",

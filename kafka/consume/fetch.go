@@ -46,7 +46,7 @@ func (c *Client) Poll(ctx context.Context, spans []*Span, visit func(*Record) er
 	err := c.persist(ctx, func() *diagnosis.Problem {
 		problem := round.fetchAll(ctx, spans)
 		if round.moved || round.err != nil {
-			if problem != nil {
+			if problem != nil && problem.Cause != diagnosis.CauseTimeout {
 				clear(c.leaders)
 			}
 			return nil
@@ -140,6 +140,12 @@ func (r *fetchRound) apply(ctx context.Context, span *Span, fetched *fetchedPart
 	switch code := kafkago.Error(fetched.ErrorCode); code {
 	case 0:
 		r.err = readBatches(span, fetched, r.visit)
+		if span.Next == before && before < fetched.LastStableOffset { // Other partitions may have filled the answer.
+			return &diagnosis.Problem{
+				Cause: diagnosis.CauseTimeout, Topic: span.Topic, Fix: "See the broker's log.",
+				What: fmt.Sprintf("partition %d gives no records at offset %d, though it has more", span.Partition, before),
+			}
+		}
 	case kafkago.OffsetOutOfRange:
 		r.err = r.client.findLog(ctx, span)
 		if span.Next == before {

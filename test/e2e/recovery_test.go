@@ -164,3 +164,26 @@ func TestReplaysAtOnceAndWithoutRights(t *testing.T) {
 	createACL(kadm.NewACLs().Groups("kafka_go.replay." + dead).Deny("User:*").DenyHosts("*").Operations(kadm.OpRead))
 	equal(t, untilPrinted(t, "access to the consumer group kafka_go.replay."+dead+" is denied", replay...), 1)
 }
+
+func TestRecoveryOnOldKafka(t *testing.T) {
+	t.Parallel()
+	for _, version := range []string{rig.Kafka011, rig.Kafka22} {
+		t.Run(version, func(t *testing.T) {
+			f := newOldFixture(t, version, keys{"message.format.version": "0.10.2"})
+			dead := f.topic + "-dead"
+			f.CreateTopic(t, dead, 2, nil)
+			output := f.output(keys{"dead_letter_topic": dead, "partition_id_field": "p", "compression": "lz4"})
+			host := rig.StartTestHost(t, output).Ready()
+			host.Send("app", rig.Chunk(`{"n":0,"p":9}`, `{"n":1,"p":9}`))
+			f.AwaitCount(t, dead, 2)
+			stop(t, host)
+			for _, want := range []string{"sent 2, left 0", "sent 0, left 0"} {
+				out, _ := cli(t, "", append([]string{"replay", "--patience", "3m"}, output.Flags()...)...)
+				contains(t, out, want)
+			}
+			out, _ := cli(t, "", append([]string{"read", "--topic", f.topic}, output.Flags()...)...)
+			contains(t, out, `"n":0`, `"n":1`)
+			equal(t, f.Count(t, f.topic), 2)
+		})
+	}
+}
