@@ -22,7 +22,8 @@ func TestTopicNames(t *testing.T) {
 		"logs-a other":        {"topics": "other, logs-a", "topic_key": "to"},
 		"otlp_spans":          {"format": "otlp_proto"},
 	} {
-		s, err := settings.Load(settings.Section{Get: func(key string) string { return given[key] }, NoConnection: true})
+		get := func(key string) string { return given[key] }
+		s, err := settings.Load(settings.Section{Get: get, NoConnection: true})
 		rig.Check(t, err)
 		names := format.NewTopicNames(&s.Format)
 		got := slices.DeleteFunc(slices.Clone(candidates), func(topic string) bool { return !names.Has(topic) })

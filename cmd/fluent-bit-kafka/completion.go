@@ -25,7 +25,8 @@ func (*completionCommand) Help() string {
 // Each script has the shell run the program with the line so far in COMP_LINE.
 var completionScripts = map[string]string{
 	"bash": "complete -o default -C NAME NAME\n",
-	"zsh":  "autoload -Uz compinit bashcompinit\n(( $+functions[compdef] )) || compinit\nbashcompinit\ncomplete -C NAME NAME\n",
+	"zsh": "autoload -Uz compinit bashcompinit\n(( $+functions[compdef] )) || compinit\n" +
+		"bashcompinit\ncomplete -C NAME NAME\n",
 	"fish": "complete -f -c NAME -a '(COMP_LINE=(commandline -cp) NAME)'\n",
 }
 
@@ -44,7 +45,8 @@ func completeIfAsked(parser *kong.Kong) {
 		keys = append(keys, key.Name)
 	}
 	kongplete.Complete(parser, kongplete.WithPredictors(map[string]complete.Predictor{
-		"command": complete.PredictSet(commands...), "setting": complete.PredictSet(keys...),
-		"start": complete.PredictSet("start", "end"), "dir": complete.PredictDirs("*"), "file": complete.PredictFiles("*"),
+		"command": complete.PredictSet(commands...), "key": complete.PredictSet(keys...),
+		"start": complete.PredictSet("start", "end"),
+		"dir":   complete.PredictDirs("*"), "file": complete.PredictFiles("*"),
 	}))
 }

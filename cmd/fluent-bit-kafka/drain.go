@@ -118,7 +118,8 @@ func (d *drainer) watch(ctx context.Context, backlog *buffer.Buffer, writer *kaf
 		if left != last || writer.Status().SincePaced == 0 {
 			last, movedAt = left, time.Now()
 		}
-		d.bar.show(fmt.Sprintf("%d of %d records sent, %s left", max(total-left, 0), total, humanize.IBytes(uint64(size))))
+		sent := max(total-left, 0)
+		d.bar.show(fmt.Sprintf("%d of %d records sent, %s left", sent, total, humanize.IBytes(uint64(size))))
 	}
 }
 

@@ -97,7 +97,8 @@ func TestALineThatIsNoDeadLetterHoldsUpNoOther(t *testing.T) {
 	f := newFixture(t, keys{"buffer_dir": dir, "on_oversize": "truncate", "max_message_bytes": "1000"}, "logs")
 	rig.WriteFile(t, dir, "FORMAT", "kafka_go buffer 1\n")
 	notJSON := `{"topic":"logs","encoding":"json","value":"{\"n\":1,\"a\":\"` + strings.Repeat("x", 2000) + `"}`
-	rig.WriteFile(t, dir, buffer.DeadLetterFile, "\uFEFF"+`{"topic":"logs","value":"{\"n\":0,}"}`+"\r\ntorn\r\n"+notJSON)
+	const good = `{"topic":"logs","value":"{\"n\":0,}"}`
+	rig.WriteFile(t, dir, buffer.DeadLetterFile, "\uFEFF"+good+"\r\ntorn\r\n"+notJSON)
 	f.run("replay", exitFailure, "line 2: not a JSON dead letter", "sent 2, left 1")
 	f.wantEachOnce("logs", 2)
 	f.with(keys{"buffer_dir": dir + "/elsewhere"}).run("replay", exitFailure, "run this where that is")

@@ -78,7 +78,8 @@ func (f *fixture) ship(chunk []byte) {
 // write sends records as another producer would.
 func (f *fixture) write(records ...*kgo.Record) {
 	f.t.Helper()
-	client, err := kgo.NewClient(kgo.SeedBrokers(f.Fake.ListenAddrs()...), kgo.RecordPartitioner(kgo.ManualPartitioner()))
+	client, err := kgo.NewClient(kgo.SeedBrokers(f.Fake.ListenAddrs()...),
+		kgo.RecordPartitioner(kgo.ManualPartitioner()))
 	rig.Check(f.t, err)
 	defer client.Close()
 	rig.Check(f.t, client.ProduceSync(f.t.Context(), records...).FirstErr())

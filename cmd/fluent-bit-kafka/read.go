@@ -18,7 +18,7 @@ import (
 
 type readCommand struct {
 	cluster
-	From   recovery.Start `default:"start" placeholder:"WHERE" predictor:"start" help:"start, end, or how long ago, as in 15m."`
+	From   recovery.Start `default:"start" placeholder:"WHERE" predictor:"start" help:"start, end, or an age like 15m."`
 	Follow bool           `short:"f" help:"Wait for more records, until interrupted."`
 	Topic  []topicName    `placeholder:"NAME" help:"Read these topics, in place of the output's."`
 	JSON   bool           `name:"json" help:"Print one JSON object for each record."`
@@ -43,7 +43,8 @@ func (cmd *readCommand) Run(c *console) error {
 	mentionStandby(c, options.Settings)
 	ctx, stop := c.interruptible()
 	defer stop()
-	p := recordPrinter{json: cmd.JSON, out: bufio.NewWriterSize(c.out, 64<<10), decoder: recovery.Decoder{Options: options}}
+	p := recordPrinter{json: cmd.JSON, out: bufio.NewWriterSize(c.out, 64<<10)}
+	p.decoder.Options = options
 	options.Topics = topicNames(cmd.Topic)
 	if !isTerminal(c.out) { // There the records show the progress.
 		options.Progress = func(done, total int64) {

@@ -45,7 +45,7 @@ func TestReadKeepsControlCharactersOffTheTerminal(t *testing.T) {
 		out, notes, code := invoke(t, "", append(flags, f.keys.Flags()...)...)
 		wantExit(t, code, 0, notes)
 		wantText(t, out, `{"log":"\u009b\u007f\u202e"}`)
-		if strings.ContainsAny(out, "\x1b\u009b\x7f\r\u202e\xff") || strings.Contains(out, "\ntopic     forged") {
+		if strings.ContainsAny(out, "\x1b\u009b\x7f\r\u202e\uFFFD") || strings.Contains(out, "\ntopic     forged") {
 			t.Errorf("got %q, want no control character from a record", out)
 		}
 	}
@@ -79,7 +79,9 @@ func TestReadFindsTheOutputsTopicsOnly(t *testing.T) {
 	wantEqual(t, readFrom(f.with(keys{"allowed_topics": "*-b"})), "[dead logs-b other]")
 	wantEqual(t, readFrom(f.with(keys{"topic": "{ns}"})), "[dead other]")
 	f.run("read --topic nowhere", exitFailure, "topic nowhere: the topic does not exist")
-	f.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Topic: "dead", Err: kerr.TopicAuthorizationFailed, Count: -1})
+	f.Fake.Fault(kfake.Fault{
+		Keys: []kmsg.Key{kmsg.Fetch}, Topic: "dead", Err: kerr.TopicAuthorizationFailed, Count: -1,
+	})
 	f.run("read", exitFailure, "topic logs-b, partition 0", "topic dead: reading it is denied")
 }
 

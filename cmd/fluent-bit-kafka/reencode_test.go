@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sr"
 	"github.com/twmb/franz-go/pkg/sr/srfake"
 
@@ -35,7 +36,8 @@ func TestARecordThatDidNotFitIsEncodedAgainOrLeft(t *testing.T) {
 				registry := srfake.New()
 				t.Cleanup(registry.Close)
 				f := newFixture(t, place.With(keys{
-					"format": format, "schema_str": schema(false), "schema_registry_url": registry.URL(), "key_field": "k",
+					"format": format, "schema_str": schema(false), "schema_registry_url": registry.URL(),
+					"key_field": "k",
 				}), "logs", "dead")
 				f.with(keys{"schema_registry_url": ""}).ship(rig.Chunk(`{"n":"many","k":"key"}`))
 				f.run("replay", exitFailure, "logs 1 left, as they cannot be encoded: field n is a string")
@@ -47,7 +49,8 @@ func TestARecordThatDidNotFitIsEncodedAgainOrLeft(t *testing.T) {
 				f.run("replay --dry-run", 0, "would send 1,")
 				f.run("replay", 0, "sent 1,")
 				sent := f.Read(t, "logs", 1)[0]
-				wantEqual(t, fmt.Sprintf("%s %q % x", sent.Key, headersOf(sent), sent.Value[:5]), `key "" 00 00 00 00 02`)
+				wantEqual(t, fmt.Sprintf("%s %q % x", sent.Key, headersOf(sent), sent.Value[:5]),
+					`key "" 00 00 00 00 02`)
 				wantEqual(t, strings.ReplaceAll(string(f.read("--topic", "logs")[0].Value), `"`, ""),
 					fmt.Sprintf(`{source:app.web,host:%s,timestamp:%d,n:many}`, host, rig.EventTime.UnixMilli()))
 			})
@@ -72,7 +75,8 @@ func TestJSONNeverReachesATopicOfAnotherFormat(t *testing.T) {
 
 func TestALetterThatWasTruncatedIsSentOnlyIfItCanBeRead(t *testing.T) {
 	for format, want := range map[string]string{
-		"json": "logs 1 sent, as on_oversize had truncated them", "avro": "logs 1 left, as they cannot be encoded: on_oversize",
+		"json": "logs 1 sent, as on_oversize had truncated them",
+		"avro": "logs 1 left, as they cannot be encoded: on_oversize",
 	} {
 		t.Run(format, func(t *testing.T) {
 			f := newFixture(t, toDead.With(keys{
@@ -94,8 +98,9 @@ func TestFallbackValuesOfAnotherSchemaAreLeft(t *testing.T) {
 		"topic": "logs-{ns}", "fallback_topic": "other", "format": "avro", "schema_registry_url": registry.URL(),
 	}), "logs-a", "logs-b", "other")
 	const ownSchema, fallbackSchema = "\x00\x00\x00\x00\x32", "\x00\x00\x00\x00\x33"
-	f.write(record("other", ownSchema, "fallback.topic", "logs-a"), record("other", fallbackSchema, "fallback.topic", "logs-a"),
-		record("other", fallbackSchema, "fallback.topic", "logs-b"), record("other", "text", "fallback.topic", "logs-b"))
+	fallen := func(topic, value string) *kgo.Record { return record("other", value, "fallback.topic", topic) }
+	f.write(fallen("logs-a", ownSchema), fallen("logs-a", fallbackSchema), fallen("logs-b", fallbackSchema),
+		fallen("logs-b", "text"))
 	f.run("replay --fallback", exitFailure, "they have fallback_topic's schema", "a schema's id", "sent 2, left 2")
 	f.run("replay --fallback --reformat", exitFailure, "sent 1, left 1")
 }
@@ -107,8 +112,10 @@ func TestAPlainLetterKeepsItsMetadataAndIsNotRedactedTwice(t *testing.T) {
 		"dead_letter.host", "{tag}", "dead_letter.event_time", "2026-01-01T00:00:00.5Z"))
 	f.run("replay", 0, "sent 1,")
 	sent := f.Read(t, "logs", 1)[0]
-	wantEqual(t, headersOf(sent)+" "+string(sent.Value), `own=kept {"source":"{log}","sourcetype":"_json","host":"{tag}",`+
-		`"severityString":"info","timestamp":1767225600500,"user":"digest","message":"{tag}","event_metadata":{"a":1}}`)
+	wantEqual(t, headersOf(sent)+" "+string(sent.Value),
+		`own=kept {"source":"{log}","sourcetype":"_json","host":"{tag}",`+
+			`"severityString":"info","timestamp":1767225600500,`+
+			`"user":"digest","message":"{tag}","event_metadata":{"a":1}}`)
 }
 
 func TestCheckOfflineConnectsToNothing(t *testing.T) {

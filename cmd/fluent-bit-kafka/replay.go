@@ -17,8 +17,8 @@ type replayCommand struct {
 	cluster
 	Fallback bool            `help:"Replay fallback_topic, and not the dead letters."`
 	DryRun   bool            `short:"n" help:"Say what would be sent, and change nothing."`
-	Topic    []topicName     `placeholder:"NAME" help:"Send only what was meant for these, even if the output has others."`
-	From     *recovery.Start `placeholder:"WHERE" predictor:"start" help:"With no place yet: start, end or how long ago."`
+	Topic    []topicName     `placeholder:"NAME" help:"Send only what was meant for these topics, and trust them."`
+	From     *recovery.Start `placeholder:"WHERE" predictor:"start" help:"With no place yet: start, end, or an age."`
 	Group    string          `placeholder:"NAME" help:"Remember the place in this group, not kafka_go.replay.SOURCE."`
 	Reformat bool            `help:"Allow another format or schema than a record was meant to have."`
 }

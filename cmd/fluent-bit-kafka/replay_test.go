@@ -86,7 +86,8 @@ func TestADeadLetterThatWasCutToFitIsSentWhole(t *testing.T) {
 func TestPiecesThatComeAfterAReplayCompleteTheirRecord(t *testing.T) {
 	f := newFixture(t, toDead, "logs", "dead")
 	piece := func(index, value string) {
-		f.write(record("dead", value, "dead_letter.topic", "logs", "split.id", "a", "split.index", index, "split.count", "2"))
+		f.write(record("dead", value, "dead_letter.topic", "logs",
+			"split.id", "a", "split.index", index, "split.count", "2"))
 	}
 	piece("0", `{"n":2,`)
 	f.write(letters("logs", 0, 2)...)
@@ -120,13 +121,16 @@ func TestFallbackRecordsWaitForTheirOwnTopics(t *testing.T) {
 	for _, format := range []string{"json", "protobuf"} {
 		t.Run(format, func(t *testing.T) {
 			f := newFixture(t, keys{
-				"topic": "logs-{ns}", "fallback_topic": "other", "topic_wait": "0", "max_message_bytes": "2000", "format": format,
+				"topic": "logs-{ns}", "fallback_topic": "other", "topic_wait": "0",
+				"max_message_bytes": "2000", "format": format,
 			}, "other")
 			long := strings.Repeat("x", 5000)
-			f.ship(rig.Chunk(`{"ns":"a","log":"`+long+`"}`, `{"ns":"b","log":"1"}`, `{"ns":"a","log":"2"}`, `{"log":"3"}`))
+			f.ship(rig.Chunk(`{"ns":"a","log":"`+long+`"}`, `{"ns":"b","log":"1"}`,
+				`{"ns":"a","log":"2"}`, `{"log":"3"}`))
 			before := f.Count(t, "other")
 			f.CreateTopic(t, "logs-b", 3, nil)
-			f.run("replay --fallback", exitFailure, "logs-a 2 left: the topic does not exist. Create it.", "sent 1, left 2")
+			f.run("replay --fallback", exitFailure, "logs-a 2 left: the topic does not exist. Create it.",
+				"sent 1, left 2")
 			f.CreateTopic(t, "logs-a", 1, nil)
 			allow := f.Deny(t, "logs-a")
 			f.run("replay --fallback", exitFailure, "access is denied", "sent 0, left 2")
@@ -143,7 +147,8 @@ func TestFallbackRecordsWaitForTheirOwnTopics(t *testing.T) {
 
 func TestAFallbackForThousandsOfTopicsIsNotWrittenTo(t *testing.T) {
 	const absent = 3000
-	f := newFixture(t, keys{"topic": "logs-{ns}", "fallback_topic": "other", "allowed_topics": "logs-?"}, "other", "logs-a")
+	f := newFixture(t, keys{"topic": "logs-{ns}", "fallback_topic": "other", "allowed_topics": "logs-?"},
+		"other", "logs-a")
 	var records []*kgo.Record
 	for n := range absent {
 		for _, topic := range []string{fmt.Sprint("logs-dev", n), "logs-a", "logs-b"} {
@@ -254,7 +259,7 @@ func TestReplayThatMayNotGoOnSendsNothing(t *testing.T) {
 		f.run("replay", exitFailure, c.want)
 		fault.Remove()
 	}
-	f.with(keys{"dead_letter_topic": "daed"}).run("replay", exitFailure, "topic daed: the topic does not exist")
+	f.with(keys{"dead_letter_topic": "gone"}).run("replay", exitFailure, "topic gone: the topic does not exist")
 	f.with(keys{"dead_letter_topic": ""}).run("replay", exitFailure, "neither dead_letter_topic nor buffer_dir")
 	f.run("replay --fallback", exitFailure, "no fallback_topic")
 	f.run("replay --from yesterday", exitUsage, "want start, end, or how long ago")

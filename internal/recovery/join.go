@@ -43,7 +43,8 @@ type setName struct {
 }
 
 func (s *PieceSet) String() string {
-	return fmt.Sprintf("topic %s, partition %d: only %d of the %d pieces of split.id %.64q were read, from offset %d on",
+	return fmt.Sprintf(
+		"topic %s, partition %d: only %d of the %d pieces of split.id %.64q were read, from offset %d on",
 		s.name.topic, s.name.partition, len(s.values), s.count, s.name.id, s.firstOffset)
 }
 

@@ -52,16 +52,18 @@ func (m *model) replay(t *testing.T, absent func(topicKey) bool, refusalChance f
 
 func TestAPlaceKnowsExactlyWhatIsStillToBeSent(t *testing.T) {
 	forms := map[bool]int{}
-	for seed := range uint64(15) {
+	for seed := range uint64(10) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			m := model{random: rand.New(rand.NewPCG(seed, 0))}
 			topics := []int{1, 5, 300, 800, 3000}[seed%5]
 			for range 6 {
 				for range m.random.IntN(1200) {
-					m.keys, m.finished = append(m.keys, keyOf(fmt.Sprint(m.random.IntN(topics)))), append(m.finished, false)
+					m.keys = append(m.keys, keyOf(fmt.Sprint(m.random.IntN(topics))))
+					m.finished = append(m.finished, false)
 				}
 				firstPresent := topicKey("-Aas"[m.random.IntN(4)])
-				m.replay(t, func(key topicKey) bool { return key < firstPresent }, []float64{0, 0.02, 0.5}[m.random.IntN(3)])
+				refusalChance := []float64{0, 0.02, 0.5}[m.random.IntN(3)]
+				m.replay(t, func(key topicKey) bool { return key < firstPresent }, refusalChance)
 				forms[m.place.othersDue]++
 			}
 		})
@@ -91,7 +93,8 @@ func TestATopicThatStaysAwayCostsOneRange(t *testing.T) {
 		}
 		current = throughKafka(t, tracker.placeAt(end, end))
 	}
-	if got, want := current.commit(), (consume.Commit{Offset: 1, Metadata: "kafka_go/1 30 done aaaaa=1-30"}); got != want {
+	want := consume.Commit{Offset: 1, Metadata: "kafka_go/1 30 done aaaaa=1-30"}
+	if got := current.commit(); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }

@@ -88,7 +88,8 @@ func (e *reencoder) suit(ctx context.Context, record *outgoing, labels message.H
 	})
 	if wasStrict && string(meant) != kind.Name && !e.replay.Reformat {
 		return outcome{unfit, fmt.Sprintf("they were meant to be %s, and format is %s. "+
-			"Give the output's own settings, or replay with --reformat if the topic has changed too", meant, kind.Name)}, nil
+			"Give the output's own settings, or replay with --reformat if the topic has changed too",
+			meant, kind.Name)}, nil
 	}
 	m.Flags = e.flagsOf(ctx, record.topic, m)
 	request := *m

@@ -237,7 +237,9 @@ func (r *batchReader) readOldMessages(entry []byte) error {
 		}
 		key, keyErr := protocol.ReadAll(old.Key)
 		value, valueErr := protocol.ReadAll(old.Value)
-		m := message.Message{Key: key, Value: value, Time: max(old.Time.UnixMilli(), 0), Partition: message.AnyPartition}
+		m := message.Message{
+			Key: key, Value: value, Time: max(old.Time.UnixMilli(), 0), Partition: message.AnyPartition,
+		}
 		if err := errors.Join(keyErr, valueErr); err != nil {
 			return err
 		}

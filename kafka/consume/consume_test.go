@@ -67,7 +67,8 @@ func TestEveryCodecUpToTheEndThatWasFound(t *testing.T) {
 	cluster := rig.StartFake(t, 1, kfake.SeedTopics(1, "logs"))
 	padding := strings.Repeat(".", 100_000)
 	for i, codec := range []kgo.CompressionCodec{
-		kgo.NoCompression(), kgo.GzipCompression(), kgo.SnappyCompression(), kgo.Lz4Compression(), kgo.ZstdCompression(),
+		kgo.NoCompression(), kgo.GzipCompression(), kgo.SnappyCompression(),
+		kgo.Lz4Compression(), kgo.ZstdCompression(),
 	} {
 		produce(t, producer(t, cluster, kgo.ProducerBatchCompression(codec)), fmt.Sprint(i, padding), "x"+padding)
 	}
@@ -131,7 +132,8 @@ func withChecksum(batch []byte) []byte {
 
 func oldMessages(t testing.TB, attributes protocol.Attributes) []byte {
 	var stored bytes.Buffer
-	records := protocol.NewRecordReader(protocol.Record{Time: time.UnixMilli(7), Value: protocol.NewBytes([]byte("old"))})
+	records := protocol.NewRecordReader(
+		protocol.Record{Time: time.UnixMilli(7), Value: protocol.NewBytes([]byte("old"))})
 	_, err := (&protocol.RecordSet{Version: 1, Attributes: attributes, Records: records}).WriteTo(&stored)
 	rig.Check(t, err)
 	return stored.Bytes()[4:]
@@ -151,7 +153,8 @@ func TestBatchesAsBrokersGiveThem(t *testing.T) {
 		"old@7 next 1\n": oldMessages(t, protocol.Gzip),
 
 		"next 0 its checksum is wrong, or its format is unknown": damaged,
-		"a@5 next 1 it is malformed":                             batchOf(func(h *batchHeader) { h.Count = 1 << 30 }, "a"),
+
+		"a@5 next 1 it is malformed": batchOf(func(h *batchHeader) { h.Count = 1 << 30 }, "a"),
 	} {
 		span, got := Span{End: 100}, ""
 		err := readBatches(&span, &fetchedPartition{Batches: batches}, func(r *Record) error {

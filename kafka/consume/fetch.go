@@ -143,7 +143,7 @@ func (r *fetchRound) apply(ctx context.Context, span *Span, fetched *fetchedPart
 		if span.Next == before && before < fetched.LastStableOffset { // Other partitions may have filled the answer.
 			return &diagnosis.Problem{
 				Cause: diagnosis.CauseTimeout, Topic: span.Topic, Fix: "See the broker's log.",
-				What: fmt.Sprintf("partition %d gives no records at offset %d, though it has more", span.Partition, before),
+				What: fmt.Sprintf("partition %d gives nothing at offset %d, yet has more", span.Partition, before),
 			}
 		}
 	case kafkago.OffsetOutOfRange:

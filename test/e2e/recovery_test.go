@@ -116,7 +116,8 @@ func TestEveryRecordComesBackOnce(t *testing.T) {
 		equal(t, f.Audit(t, topic(to), each).InAnyOrder(), rig.Audit{})
 		f.Scan(t, topic(to), func(r *kgo.Record) {
 			_, line, _ := strings.Cut(strings.TrimSuffix(string(r.Value), `"}`), `"message":"`)
-			if difference := rig.Difference(string(r.Key)+" "+line, sentAs[fmt.Sprint(r.Topic, rig.Number(r.Value))]); difference != "" {
+			want := sentAs[fmt.Sprint(r.Topic, rig.Number(r.Value))]
+			if difference := rig.Difference(string(r.Key)+" "+line, want); difference != "" {
 				t.Fatalf("topic %s, offset %d: %s", r.Topic, r.Offset, difference)
 			}
 			equal(t, fmt.Sprintf("%s %d", r.Headers, r.Timestamp.UnixMilli()),
@@ -147,7 +148,9 @@ func TestReplaysAtOnceAndWithoutRights(t *testing.T) {
 		running = append(running, rig.Run(t, exec.Command(rig.Build(t, rig.CLI), replay...)))
 	}
 	for _, process := range running {
-		rig.WaitWithin(t, rig.LongPatience, "a replay to end", func() (string, bool) { return process.Log(), process.Ended() })
+		rig.WaitWithin(t, rig.LongPatience, "a replay to end", func() (string, bool) {
+			return process.Log(), process.Ended()
+		})
 		equal(t, fmt.Sprint(process.Wait(), strings.Contains(process.Log(), "left 0, passed over 0")), "0 true")
 	}
 	equal(t, f.Audit(t, f.topic, count).InAnyOrder(), rig.Audit{})
