@@ -43,12 +43,13 @@ func untilPrinted(t *testing.T, want string, args ...string) (code int) {
 
 func TestEveryRecordComesBackOnce(t *testing.T) {
 	needApache(t)
-	f := newFixture(t, 3, nil)
+	kept := keys{"retention.ms": "-1"} // The records have their events' time, which is older than a week.
+	f := newFixture(t, 3, kept)
 	topic := func(suffix string) string { return f.topic + "-" + suffix }
-	narrow := keys{"max.message.bytes": "20000"}
-	f.CreateTopic(t, topic("small"), 2, keys{"max.message.bytes": "2000"})
-	f.CreateTopic(t, topic("compacted"), 1, keys{"cleanup.policy": "compact"})
-	f.CreateTopic(t, topic("denied"), 2, nil)
+	narrow := kept.With(keys{"max.message.bytes": "20000"})
+	f.CreateTopic(t, topic("small"), 2, kept.With(keys{"max.message.bytes": "2000"}))
+	f.CreateTopic(t, topic("compacted"), 1, kept.With(keys{"cleanup.policy": "compact"}))
+	f.CreateTopic(t, topic("denied"), 2, kept)
 	f.CreateTopic(t, topic("other"), 2, narrow)
 	f.CreateTopic(t, topic("dead"), 2, narrow)
 	allow := f.Deny(t, topic("denied"))
@@ -96,7 +97,7 @@ func TestEveryRecordComesBackOnce(t *testing.T) {
 
 	f.configure(topic("small"), "max.message.bytes", "1000000")
 	f.configure(topic("compacted"), "cleanup.policy", "delete")
-	f.CreateTopic(t, topic("missing"), 3, nil)
+	f.CreateTopic(t, topic("missing"), 3, kept)
 	allow()
 	for _, replay := range [][]string{command("replay"), command("replay", "--fallback")} {
 		equal(t, untilPrinted(t, "left 0, passed over 0", replay...), 0)
@@ -113,7 +114,8 @@ func TestEveryRecordComesBackOnce(t *testing.T) {
 	equal(t, f.Count(t, f.topic), 4*each)
 	equal(t, f.Count(t, topic("dead")), deadBefore)
 	for _, to := range []string{"small", "compacted", "missing", "denied"} {
-		equal(t, f.Audit(t, topic(to), each).InAnyOrder(), rig.Audit{})
+		equal(t, fmt.Sprintf("%s %+v", to, f.Audit(t, topic(to), each).InAnyOrder()),
+			fmt.Sprintf("%s %+v", to, rig.Audit{}))
 		f.Scan(t, topic(to), func(r *kgo.Record) {
 			_, line, _ := strings.Cut(strings.TrimSuffix(string(r.Value), `"}`), `"message":"`)
 			want := sentAs[fmt.Sprint(r.Topic, rig.Number(r.Value))]
