@@ -13,8 +13,8 @@ import (
 
 // source is the flags that say where settings come from.
 type source struct {
-	Config   string   `short:"c" placeholder:"FILE" predictor:"file" help:"A Fluent Bit configuration, classic or YAML."`
-	Property []string `short:"p" sep:"none" placeholder:"KEY=VALUE" predictor:"setting" help:"Set one key, over the file."`
+	Config   string   `short:"c" placeholder:"FILE" predictor:"file" help:"A Fluent Bit file, classic or YAML."`
+	Property []string `short:"p" sep:"none" placeholder:"KEY=VALUE" predictor:"key" help:"Set a key, over the file."`
 	Output   string   `short:"o" placeholder:"NAME" help:"Use only the output with this alias or instance name."`
 }
 

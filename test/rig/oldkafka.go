@@ -51,6 +51,7 @@ func StartOldKafka(t T, version string, settings Keys) *Cluster {
 		"auto.create.topics.enable": "false", "log.cleaner.dedupe.buffer.size": "8000000",
 		"log.retention.ms":  "-1", // EventTime may be older than the default of a week.
 		"zookeeper.connect": zooKeeper, "zookeeper.session.timeout.ms": "60000",
+		"offsets.topic.replication.factor": "1", "offsets.topic.num.partitions": "1",
 	}.With(listenerSettings(listeners)).With(settings)
 
 	config := WriteFile(t, dir, "server.properties", settings.properties())
