@@ -126,7 +126,10 @@ func (m *machine) changes() string {
 	var changed []string
 	for line := range strings.Lines(m.run("find", "/run/changes", "-mindepth", "1", "-printf", "%y /%P\n")) {
 		kind, name, _ := strings.Cut(strings.TrimSpace(line), " ")
-		if _, err := os.Stat(name); !bookkeeping.MatchString(name) && (kind != "d" || err != nil) {
+		// On Debian, rpm cannot know that a shell's package shares an empty directory, and removes it.
+		entries, err := os.ReadDir(name)
+		isRealDirectory := err == nil && (kind == "d" || len(entries) == 0)
+		if !isRealDirectory && !bookkeeping.MatchString(name) {
 			changed = append(changed, name)
 		}
 	}
