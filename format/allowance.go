@@ -46,8 +46,8 @@ func (a *allowance) permits(size int) bool {
 	return size <= a.own || a.excessOf(size) <= max(a.largestCommonExcess(), a.rare)
 }
 
-// most returns the largest size that permits allows.
-func (a *allowance) most() int { return a.own + max(a.largestCommonExcess(), a.rare)/a.copies }
+// most returns the largest size that permits allows a message with one copy.
+func (a *allowance) most() int { return a.own + max(a.largestCommonExcess(), a.rare) }
 
 // check gives the message up if it may not have size bytes, and reports whether to go on with it.
 func (a *allowance) check(size int) bool {

@@ -22,7 +22,8 @@ type step struct {
 	fixed byteview.Snippet
 	opens []int // A length starts so many bytes before the end of the fixed ones.
 	gap
-	json []shape.JSONGap // For writeJSON, these are a whole run of gaps.
+	json    []shape.JSONGap   // For writeJSON, these are a whole run of gaps,
+	jsonEnd *byteview.Snippet // and this, unless it is nil, is the text after them.
 }
 
 type gap struct {
@@ -30,7 +31,7 @@ type gap struct {
 	inExtra bool
 	// source is the index of one of the shape's scalars. If it is negative, its complement is that of an added value.
 	source int
-	closes int // This many more lengths end after it.
+	closes int // This many lengths end after it.
 	typ    Type
 
 	// These are from the Type's Shortcut, whose prefix is the last of the fixed bytes.
@@ -85,11 +86,12 @@ func (p *Prepared) Append(w *Writer, dst []byte, m *shape.Match, added [][]byte)
 				dst = out
 			}
 		case writeJSON:
-			dst = m.AppendJSON(dst, s.json)
+			if dst = m.AppendJSON(dst, s.json); s.jsonEnd != nil {
+				dst = s.jsonEnd.AppendTo(dst)
+			}
 		case writeAddedJSON:
 			dst, _ = w.JSON.Value(dst, value, 1)
 		case closeLength:
-			dst = w.Close(dst)
 		default:
 			done = false
 		}
@@ -100,7 +102,14 @@ func (p *Prepared) Append(w *Writer, dst []byte, m *shape.Match, added [][]byte)
 			}
 		}
 		for range s.closes {
-			dst = w.Close(dst)
+			last := len(w.lengths) - 1
+			at := w.lengths[last]
+			if length := uint64(len(dst)-at-1) << (w.lengthShift & 1); length < 0x80 { // This is Close, without a call.
+				dst[at] = byte(length)
+			} else {
+				dst = fillLongLength(dst, at, length)
+			}
+			w.lengths = w.lengths[:last]
 		}
 	}
 	dst = p.tail.AppendTo(dst)

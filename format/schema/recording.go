@@ -63,6 +63,8 @@ func (p *Prepared) add(next step) {
 	switch {
 	case next.action == closeLength && next.fixed.Len() == 0:
 		last.closes++
+	case next.action == closeLength && last.action == writeJSON && last.closes == 0:
+		last.jsonEnd, last.closes = &next.fixed, 1
 	case next.action == writeJSON && last.action == writeJSON && last.closes == 0 && next.opens == nil:
 		last.json = append(last.json, shape.JSONGap{Text: next.fixed, Scalar: next.source})
 	case next.action == writeJSON:
@@ -106,7 +108,7 @@ func (r *recording) takesLength(start, end int) bool {
 		return false
 	}
 	r.gaps = slices.Insert(r.gaps, first, placedGap{gap{action: openLength}, start})
-	r.gaps = append(r.gaps, placedGap{gap{action: closeLength}, end})
+	r.gaps = append(r.gaps, placedGap{gap{action: closeLength, closes: 1}, end})
 	return true
 }
 

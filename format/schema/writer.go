@@ -107,6 +107,12 @@ func (w *Writer) fillLength(dst []byte, at int) []byte {
 }
 
 func fillLongLength(dst []byte, at int, length uint64) []byte {
+	if length < 1<<14 { // Nearly all that are left take two bytes.
+		dst = append(dst, 0)
+		copy(dst[at+2:], dst[at+1:])
+		dst[at], dst[at+1] = byte(length)|0x80, byte(length>>7)
+		return dst
+	}
 	more, end := (bits.Len64(length)-1)/7, len(dst)
 	dst = slices.Grow(dst, more)[:end+more]
 	copy(dst[at+1+more:], dst[at+1:end])
