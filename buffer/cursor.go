@@ -34,6 +34,10 @@ func (c *Cursor) Next(m *message.Message) bool {
 // Remaining returns the encoded size of the records after the current one.
 func (c *Cursor) Remaining() int { return len(c.Block.Data) - c.end }
 
+// AmidRequest reports whether other free parts of the current export request are still to come.
+// Remaining does not count those.
+func (c *Cursor) AmidRequest() bool { return len(c.parts) > 0 }
+
 // Take takes the current message's records.
 func (c *Cursor) Take() Run {
 	for i := range c.count {

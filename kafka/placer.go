@@ -172,7 +172,7 @@ func (pl *placer) placeBlock(t *topic, cursor *buffer.Cursor, room int) (placedB
 			continue
 		}
 		pl.placeRecord(&job, &m)
-		if job.placedBytes >= room && cursor.Remaining() > 0 {
+		if job.placedBytes >= room && cursor.Remaining() > 0 && !cursor.AmidRequest() {
 			t.pace.cut(t, cursor)
 			break
 		}
