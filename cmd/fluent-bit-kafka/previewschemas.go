@@ -52,6 +52,9 @@ func (p *previewSchemas) SchemaFor(topic string) (format.TopicSchema, bool) {
 		p.problem = err
 		return found, false
 	}
+	if refusal := cfg.Refusal(found.Schema); refusal != nil && p.byTopic[topic].Schema == nil {
+		p.console.notef("warning: the plugin would send nothing to %s: %v", topic, refusal)
+	}
 	p.byTopic[topic] = found
 	return found, true
 }

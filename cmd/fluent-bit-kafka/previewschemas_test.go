@@ -23,6 +23,7 @@ func TestPreviewWithSchemas(t *testing.T) {
 		{rig.Keys{"schema_registry_url": down}, own, "warning: our own log schema is shown", 0},
 		{rig.Keys{"schema_registry_url": down, "schema_str": event}, `value     {"n":3}`, unplaced, 0},
 		{rig.Keys{"schema_registry_url": r.URL, "topic": "theirs"}, `value     {"n":3}`, unplaced, 0},
+		{rig.Keys{"schema_registry_url": r.URL, "schema_id": "1"}, `value     {"n":3}`, "Set dead_letter_topic or", 0},
 		{rig.Keys{"schema_str": event}, `value     {"n":3}`, "line 2: it would be a dead letter: ", 0},
 		{rig.Keys{"schema_registry_url": down, "schema_id": "1"}, "", "schema_id 1: the schema registry at", 1},
 		{rig.Keys{"schema_registry_url": r.URL, "schema_register": "off"}, "", "does not have it", 1},

@@ -12,6 +12,7 @@ import (
 	"kafka_go/internal/registry"
 	"kafka_go/internal/settings"
 	"kafka_go/internal/stats"
+	"kafka_go/kafka"
 )
 
 // The buffer holds finished messages, so a record cannot enter it before its topic has a schema. Such a topic is
@@ -27,6 +28,19 @@ func newFormatter(s *settings.Settings, log *logs.Logger) (*format.Formatter, *r
 	return format.New(config), subjects
 }
 
+// startSubjects begins the look-ups, once there is a writer. It returns what ends them.
+func (p *Pipeline) startSubjects() (stop func()) {
+	if p.subjects == nil {
+		return func() {}
+	}
+	finder := kafka.NewTopicFinder(p.settings.Kafka, func() bool { return p.writer.Status().OnStandby })
+	p.subjects.Start(registry.Topics{VouchesFor: p.formatter.VouchesFor, Find: finder.Find})
+	return func() {
+		p.subjects.Close()
+		finder.Close()
+	}
+}
+
 // checkRegistry is the registry's part of the start-up check. It reports whether that passed.
 func (p *Pipeline) checkRegistry(ctx context.Context, level logs.Level) bool {
 	if !p.settings.Schemas.NeedsRegistry() {
@@ -36,7 +50,7 @@ func (p *Pipeline) checkRegistry(ctx context.Context, level logs.Level) bool {
 	return ctx.Err() == nil && p.logCheck(steps, p.settings.Schemas.Access.URLs, level)
 }
 
-// diversion is a set that was written with the schema of fallback_topic, because the registry refuses its own.
+// diversion is a set that was written with the schema of fallback_topic, because its own topic has none.
 type diversion struct {
 	topic   string
 	records int

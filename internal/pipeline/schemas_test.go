@@ -23,7 +23,9 @@ var (
 )
 
 func withRegistry(r *rig.Registry, more keys) keys {
-	return keys{"format": "avro", "schema_registry_url": r.URL, "dial_timeout": "1m"}.With(more)
+	return keys{
+		"format": "avro", "schema_registry_url": r.URL, "dial_timeout": "1m", "dead_letter_topic": "dead",
+	}.With(more)
 }
 
 // addressed makes a chunk with a record for each topic, numbered from first.

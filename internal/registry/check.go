@@ -104,9 +104,11 @@ func (c *checker) checkSubject(subject string) {
 	found, err := c.find(c.ctx, subject)
 	registrable, advice := c.cfg.toRegister()
 	switch {
+	case err == nil && c.cfg.Refusal(found.schema) != nil:
+		c.report(check.Failed, "subject", name, c.cfg.Refusal(found.schema))
 	case err == nil:
 		c.pass("subject", name, "values are written with "+found.String())
-		if c.cfg.LosesDeadLetters && c.cfg.isUsers(found.schema) {
+		if c.cfg.risksLoss(found.schema) {
 			c.report(check.Warned, "subject", name, &Problem{What: lossWarning, Fix: lossAdvice})
 		}
 	case !isMissing(err):

@@ -44,8 +44,11 @@ type Config struct {
 	TopicWait     time.Duration // It is negative if records are never diverted.
 	MaxTopics     int
 	CacheDir      string // It is empty if schemas are kept only in memory.
-	// LosesDeadLetters is set if there is neither dead_letter_topic nor buffer_dir.
-	LosesDeadLetters bool
+	// LosesDeadLetters is set if there is neither dead_letter_topic nor buffer_dir. A user's schema is then not used,
+	// unless AcceptsLoss is set, as it is for a section from the built-in output.
+	LosesDeadLetters, AcceptsLoss bool
+	// AnyTopic is set by auto_create_topics on, which lets a record's text create a topic, and so its subject.
+	AnyTopic bool
 }
 
 // NeedsRegistry reports whether no value can be written until a registry has answered.
@@ -102,3 +105,15 @@ func (c *Config) toRegister() (registrable *schema.Schema, advice string) {
 
 // isUsers reports whether a subject's schema is neither the local one nor our own.
 func (c *Config) isUsers(s *schema.Schema) bool { return c.Local == nil && !s.IsLogRecord }
+
+// risksLoss reports whether a record may not fit a subject's schema, and would then be lost.
+func (c *Config) risksLoss(s *schema.Schema) bool { return c.LosesDeadLetters && c.isUsers(s) }
+
+// Refusal returns why a running output would not write with a subject's schema, or nil if it would.
+func (c *Config) Refusal(s *schema.Schema) *Problem {
+	if !c.risksLoss(s) || c.AcceptsLoss {
+		return nil
+	}
+	return &Problem{Unusable, "the registry's schema " + s.Name + " is not used, since a record that does not fit it " +
+		"would be lost", "Set dead_letter_topic or buffer_dir, to keep such records."}
+}

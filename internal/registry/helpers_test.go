@@ -74,7 +74,7 @@ func follow(t *testing.T, cfg *registry.Config) *following {
 		defer f.mu.Unlock()
 		f.log.WriteString(line + "\n")
 	}))
-	f.Start()
+	f.Start(registry.Topics{VouchesFor: func(string) bool { return true }})
 	t.Cleanup(f.Close)
 	return f
 }

@@ -160,7 +160,7 @@ func incompatible(said string) *Problem {
 		"Change the schema or the subject's compatibility level, or choose another schema_registry_subject."}
 }
 
-// These are for a subject with a user's schema, in an output that has nowhere to keep dead letters.
+// These are for a subject with a user's schema, in a built-in section that has nowhere to keep dead letters.
 const (
 	lossWarning = "a record may not fit its schema, and would then be lost"
 	lossAdvice  = "Set dead_letter_topic or buffer_dir to keep it."

@@ -21,6 +21,7 @@ type subject struct {
 	owner *Subjects
 	name  string
 	label string
+	topic string // It is the first to use the subject, and the only one if the subject is named for it.
 	// whenSettled is closed once the first look-up has ended, or is no longer waited for.
 	whenSettled chan struct{}
 
@@ -32,17 +33,17 @@ type subject struct {
 	problem *Problem // It is nil unless the last look-up failed.
 	// gone is set while the registry says that it lacks the schema. An id that we remember may then mean nothing.
 	gone bool
-	// refusedAt is when a registry that works first gave no schema. The subject is overdue once that is topic_wait ago.
+	// refusedAt is when a look-up first gave no schema with no outage to blame. It is overdue topic_wait later.
 	refusedAt time.Time
 	overdue   bool
 	heldUp    map[string]bool
-	// usersSchema is set if the last schema that it had is the registry's, and not our own.
+	// usersSchema is set if the last schema that it had, or that was refused, is the registry's and not our own.
 	usersSchema bool
 }
 
-func newSubject(owner *Subjects, name string) *subject {
+func newSubject(owner *Subjects, name, topic string) *subject {
 	return &subject{
-		owner: owner, name: name, label: owner.cfg.describe(name),
+		owner: owner, name: name, label: owner.cfg.describe(name), topic: topic,
 		whenSettled: make(chan struct{}), heldUp: map[string]bool{},
 	}
 }
@@ -64,8 +65,8 @@ func (s *subject) follow(patience time.Duration) {
 		switch {
 		case problem == nil:
 			backoff = cfg.BackoffInit
-		case problem.Cause == Unavailable:
-			pause, backoff = min(backoff, cfg.BackoffMax), min(2*backoff, cfg.BackoffMax)
+		case problem.isAbsence() || !problem.isRefusal():
+			pause, backoff = s.untilOverdue(min(backoff, cfg.BackoffMax)), min(2*backoff, cfg.BackoffMax)
 		default:
 			pause, backoff = s.untilOverdue(backoff), min(2*backoff, refusalBackoff*cfg.BackoffMax)
 		}
@@ -84,31 +85,48 @@ func (s *subject) follow(patience time.Duration) {
 func (s *subject) lookUp() (problem *Problem) {
 	o := s.owner
 	defer o.log.Recover(func() { problem = &Problem{Cause: Unusable, What: "its look-up met an internal error"} })
-	o.slots <- struct{}{}
-	defer func() { <-o.slots }()
-	found, err := o.lookup.find(o.ctx, s.name)
-	if isMissing(err) {
-		if s.hadUsersSchema() {
-			// Someone may be replacing the subject, and its consumers do not expect our own schema.
-			err = withAdvice(err, "It has been deleted: register its schema again.")
-		} else if found, err = o.lookup.supply(o.ctx, s.name, err); err == nil {
-			o.log.Infof("%s lacked the schema %s, which is now registered", s.label, found.schema.Name)
+	o.mu.Lock()
+	last, hadUsersSchema := s.problem, s.usersSchema
+	o.mu.Unlock()
+	if last.isAbsence() { // The registry is spared the question until Kafka has another answer.
+		if problem := o.whyNotRegister(s.topic); problem.isAbsence() {
+			return problem
 		}
-		if err != nil {
+	}
+	found, err := o.inSlot(func() (answer, error) { return o.lookup.find(o.ctx, s.name) })
+	if isMissing(err) {
+		if found, err = s.supply(err, hadUsersSchema); err != nil {
 			s.forget()
 		}
 	}
 	if err != nil {
 		return asProblem(err)
 	}
+	if refusal := o.cfg.Refusal(found.schema); refusal != nil {
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		s.usersSchema = true
+		return refusal
+	}
 	s.adopt(found)
 	return nil
 }
 
-func (s *subject) hadUsersSchema() bool {
-	s.owner.mu.Lock()
-	defer s.owner.mu.Unlock()
-	return s.usersSchema
+// supply is for a subject that lacks the wanted schema. It registers one if it may.
+func (s *subject) supply(missing error, hadUsersSchema bool) (answer, error) {
+	o := s.owner
+	if hadUsersSchema {
+		// Someone may be replacing the subject, and its consumers do not expect our own schema.
+		return answer{}, withAdvice(missing, "It has been deleted: register its schema again.")
+	}
+	if problem := o.whyNotRegister(s.topic); problem != nil {
+		return answer{}, problem
+	}
+	found, err := o.inSlot(func() (answer, error) { return o.lookup.supply(o.ctx, s.name, missing) })
+	if err == nil {
+		o.log.Infof("%s lacked the schema %s, which is now registered", s.label, found.schema.Name)
+	}
+	return found, err
 }
 
 func (s *subject) adopt(found answer) {
@@ -122,7 +140,7 @@ func (s *subject) adopt(found answer) {
 	if before.id != found.id || hadProblem {
 		o.log.Infof("%s: values are written with %s", s.label, found)
 	}
-	if before.id != found.id && o.cfg.LosesDeadLetters && o.cfg.isUsers(found.schema) {
+	if before.id != found.id && o.cfg.risksLoss(found.schema) {
 		o.log.Warnf("%s: %s. %s", s.label, lossWarning, lossAdvice)
 	}
 }
@@ -150,7 +168,7 @@ func (s *subject) noteProblem(problem *Problem) {
 	}
 	o.mu.Lock()
 	s.problem, o.slow = problem, o.slow && problem != nil
-	refused := problem != nil && problem.Cause != Unavailable && s.answer.schema == nil
+	refused := problem.isRefusal() && s.answer.schema == nil
 	if !refused || o.cfg.FallbackTopic == "" || o.cfg.TopicWait < 0 {
 		s.refusedAt = time.Time{}
 	} else if s.refusedAt.IsZero() {
@@ -215,7 +233,7 @@ func (s *subject) useCache() {
 	compiled, err := o.lookup.compiler.compile(cached.definition)
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if err == nil && lacksSchema() {
+	if err == nil && lacksSchema() && o.cfg.Refusal(compiled) == nil {
 		s.setAnswer(answer{compiled, cached.ID, cached.Version})
 	}
 }

@@ -25,6 +25,7 @@ type Subjects struct {
 	cfg    *Config
 	lookup lookup
 	cache  *cache
+	topics Topics
 	log    *logs.Logger
 
 	ctx     context.Context
@@ -52,7 +53,8 @@ func NewSubjects(cfg *Config, log *logs.Logger) *Subjects {
 }
 
 // Start reads the cache, and begins to look up the fixed topics' subjects. The caller holds the lock on buffer_dir.
-func (s *Subjects) Start() {
+func (s *Subjects) Start(topics Topics) {
+	s.topics = topics
 	if err := s.cache.load(); err != nil {
 		s.log.Warnf("%s in buffer_dir cannot be read (%v), so schemas come only from the registry", CacheFile, err)
 	}
@@ -70,6 +72,13 @@ func (s *Subjects) Close() {
 	s.mu.Unlock()
 	s.running.Wait()
 	s.saveCache()
+}
+
+// inSlot asks the registry once fewer than mostLookups others are asking.
+func (s *Subjects) inSlot(ask func() (answer, error)) (answer, error) {
+	s.slots <- struct{}{}
+	defer func() { <-s.slots }()
+	return ask()
 }
 
 func (s *Subjects) saveCache() {
@@ -99,7 +108,7 @@ func (s *Subjects) use(topic string) *subject {
 	name := s.cfg.subjectFor(topic)
 	sub := s.byName[name]
 	if sub == nil {
-		sub = newSubject(s, name)
+		sub = newSubject(s, name, topic)
 		s.byName[name] = sub
 		patience := s.cfg.Patience
 		if s.slow {

@@ -137,6 +137,7 @@ func (r resolver) resolveSchemas() {
 	s.Access.Timeout, s.BackoffInit, s.BackoffMax = k.DialTimeout, k.BackoffInit, max(k.BackoffMax, k.BackoffInit)
 	s.Patience, s.CacheDir, s.MaxTopics = r.FlushTimeout, r.Buffer.Dir, r.Format.MaxTopics
 	s.FallbackTopic, s.TopicWait, s.FixedTopics = k.FallbackTopic, k.TopicWait, r.withSchemas(k.FixedTopics)
+	s.AnyTopic = k.AutoCreateTopics && !r.limitTopicCreation
 	r.Format.Schema.Source = noSchemasYet{}
 	if !s.NeedsRegistry() {
 		r.Format.Schema.Source = s.Offline()
@@ -227,11 +228,12 @@ func (r resolver) warnOfRegistryKeys() {
 func (r resolver) requireDeadLetters() {
 	s := &r.Schemas
 	s.LosesDeadLetters = r.Kafka.DeadLetterTopic == "" && r.Buffer.Dir == ""
+	s.AcceptsLoss = r.given("topics")
 	if !s.LosesDeadLetters || s.Local == nil || s.Local.IsLogRecord || r.section.NoConnection {
 		return
 	}
 	const problem = "a record that does not fit the schema would be lost; set dead_letter_topic or buffer_dir"
-	if key := r.firstGiven("schema_file", "schema_str"); r.given("topics") {
+	if key := r.firstGiven("schema_file", "schema_str"); s.AcceptsLoss {
 		r.warn(key, problem)
 	} else {
 		r.reject(key, problem)
