@@ -42,10 +42,12 @@ func Compile(definition schema.Definition) (*schema.Schema, error) {
 	if err != nil {
 		return nil, located(definition.Text, err)
 	}
+	order := keyOrder{}
+	order.addRecords(root)
 	return &schema.Schema{
 		Definition: definition, Name: fullName(root), Root: planned, ZigzagLengths: true,
 		IsLogRecord: fullName(root) == schemas.LogRecordName && isLogRecord(parsed, root),
-		Decode:      func(value []byte, framed bool) ([]byte, error) { return decode(parsed, value, framed) },
+		Decode:      func(value []byte, framed bool) ([]byte, error) { return decode(parsed, order, value, framed) },
 	}, nil
 }
 
@@ -57,7 +59,7 @@ func isLogRecord(parsed *library.Schema, root *library.SchemaNode) bool {
 }
 
 // decode gives Avro's own JSON, except that a union's value is not wrapped in the name of its type.
-func decode(parsed *library.Schema, value []byte, framed bool) ([]byte, error) {
+func decode(parsed *library.Schema, order keyOrder, value []byte, framed bool) ([]byte, error) {
 	if framed {
 		if _, ok := schema.IDOf(value); !ok {
 			return nil, schema.ErrNotFramed
@@ -72,5 +74,9 @@ func decode(parsed *library.Schema, value []byte, framed bool) ([]byte, error) {
 	if len(rest) > 0 {
 		return nil, fmt.Errorf("%d bytes are left after the record", len(rest))
 	}
-	return parsed.EncodeJSON(decoded)
+	text, err := parsed.EncodeJSON(decoded)
+	if err != nil {
+		return nil, err
+	}
+	return order.apply(text)
 }

@@ -38,8 +38,9 @@ type Pipeline struct {
 	// stopBy is when shutdown_timeout ends. It is nil until the shutdown begins.
 	stopBy atomic.Pointer[time.Time]
 
-	stopCheck context.CancelFunc
-	check     sync.WaitGroup
+	stopSubjects func()
+	stopCheck    context.CancelFunc
+	check        sync.WaitGroup
 }
 
 // Start opens the buffer and begins delivering.
@@ -68,9 +69,7 @@ func Start(s *settings.Settings, log *logs.Logger) (*Pipeline, error) {
 	if p.writer, err = kafka.Start(s.SendingConfig(p.formatter), p.buffer, p.ledger, log); err != nil {
 		return nil, errors.Join(err, p.buffer.Close())
 	}
-	if p.subjects != nil {
-		p.subjects.Start()
-	}
+	p.stopSubjects = p.startSubjects()
 	if s.CheckOnStart == settings.CheckWarn {
 		var ctx context.Context
 		ctx, p.stopCheck = context.WithCancel(context.Background())

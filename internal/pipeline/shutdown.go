@@ -56,9 +56,7 @@ func (p *Pipeline) stopDelivering() {
 	}
 	p.BeginShutdown()
 	p.stopCheck()
-	if p.subjects != nil {
-		p.subjects.Close()
-	}
+	p.stopSubjects()
 	p.writer.Close(max(time.Until(*p.stopBy.Load()), 0))
 	p.check.Wait()
 }
