@@ -11,9 +11,9 @@ import (
 
 func TestMistakesAreNamedAtStart(t *testing.T) {
 	underEachHost(t, func(t *testing.T, start starter) {
-		host := start(t, outputWithoutBroker(t, keys{"compressio": "lz4", "required_acks": "all # note"}))
+		host := start(t, outputWithoutBroker(t, keys{"comprassion": "lz4", "required_acks": "all # note"}))
 		wantFailedStart(t, host)
-		contains(t, host.Log(), "compressio: unknown setting; did you mean compression?",
+		contains(t, host.Log(), "comprassion: unknown setting; did you mean compression?",
 			"required_acks: the # and what follows it are part of the value")
 		wantAbsent(t, host.Log(), "properties are allowed")
 	})
@@ -33,7 +33,7 @@ func TestAnUnknownKeyHaltsAReload(t *testing.T) {
 	needKeyList(t)
 	f := newFixture(t, 1, nil)
 	host := rig.StartFluentBit(t, rig.Setup{Outputs: []keys{f.output(nil)}}).Ready()
-	host.BeginReload(f.output(keys{"compressio": "lz4"}))
+	host.BeginReload(f.output(keys{"comprassion": "lz4"}))
 	host.Await("Reloading is halted", 1)
 	host.Send("tag", rig.Numbered(0, 5))
 	equal(t, f.expect(host, 5), rig.Audit{})
