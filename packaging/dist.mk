@@ -33,10 +33,10 @@ bin/linux-%: bin/fluent-bit-kafka $(SOURCES) $(shell find $(DIST_MANUAL) packagi
 	@$(ZIG) version >/dev/null || { echo "make dist needs zig (https://ziglang.org) as its C compiler"; exit 1; }
 	rm -rf $@ $@.part
 	GOOS=linux GOARCH=$* CGO_ENABLED=1 CC='$(ZIG) cc -target $(MACHINE_$*)-linux-gnu.$(GLIBC)' \
-		$(GO_BUILD) -buildmode=c-shared -o $@.part/out_kafka_go.so ./plugin
-	GOOS=linux GOARCH=$* CGO_ENABLED=0 $(GO_BUILD) -o $@.part/fluent-bit-kafka ./cmd/fluent-bit-kafka
+		$(GO_BUILD) -buildmode=c-shared -o $@.part/bin/out_kafka_go.so ./plugin
+	GOOS=linux GOARCH=$* CGO_ENABLED=0 $(GO_BUILD) -o $@.part/bin/fluent-bit-kafka ./cmd/fluent-bit-kafka
 	cp -r $(DIST_MANUAL) $@.part
-	rm -f $@.part/out_kafka_go.h $@.part/schemas/*.go
+	rm -f $@.part/bin/out_kafka_go.h $@.part/schemas/*.go
 	mkdir $@.part/completions
 	for shell in bash fish; do $< completion $$shell > $@.part/completions/fluent-bit-kafka.$$shell || exit; done
 	cp packaging/_fluent-bit-kafka $@.part/completions

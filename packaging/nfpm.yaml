@@ -23,9 +23,9 @@ scripts:
 
 # /var/lib/fluent-bit is not listed. The package must not own it, so that no removal takes a backlog with it.
 contents:
-  - {src: "${STAGE}/fluent-bit-kafka", dst: /usr/bin/fluent-bit-kafka, expand: true}
+  - {src: "${STAGE}/bin/fluent-bit-kafka", dst: /usr/bin/fluent-bit-kafka, expand: true}
   - {dst: /usr/lib/fluent-bit-kafka, type: dir}
-  - {src: "${STAGE}/out_kafka_go.so", dst: /usr/lib/fluent-bit-kafka/out_kafka_go.so, expand: true}
+  - {src: "${STAGE}/bin/out_kafka_go.so", dst: /usr/lib/fluent-bit-kafka/out_kafka_go.so, expand: true}
   - {dst: /usr/lib/systemd/system/fluent-bit.service.d, type: dir}
   - src: packaging/00-kafka_go.conf
     dst: /usr/lib/systemd/system/fluent-bit.service.d/00-kafka_go.conf

@@ -68,14 +68,14 @@ func (f format) olderPackage(t *testing.T, plugin string) string {
 	dir := t.TempDir()
 	files, file := filepath.Join(dir, "stage"), filepath.Join(dir, "older."+f.extension)
 	output(t, exec.Command("cp", "-r", rig.Build(t, stage), files))
-	output(t, exec.Command("cp", plugin, filepath.Join(files, "out_kafka_go.so")))
+	output(t, exec.Command("cp", plugin, filepath.Join(files, "bin/out_kafka_go.so")))
 	nfpm := exec.Command(rig.Build(t, "bin/nfpm"), "package", "--config", "packaging/nfpm.yaml", "--target", file)
 	nfpm.Dir, nfpm.Env = rig.Root(), []string{"STAGE=" + files, "VERSION=0.1.0", "GLIBC=2.28", "ARCH=" + runtime.GOARCH}
 	output(t, nfpm)
 	return file
 }
 
-func currentPlugin(t *testing.T) string { return filepath.Join(rig.Build(t, stage), "out_kafka_go.so") }
+func currentPlugin(t *testing.T) string { return filepath.Join(rig.Build(t, stage), "bin/out_kafka_go.so") }
 
 // firstRelease is the commit whose disk buffer every later release must open.
 const firstRelease = "04a8c92"
