@@ -15,7 +15,12 @@ import (
 
 // Truncate shortens the longest strings in m's value until its Size is at most limit.
 // It returns nil if that is not enough.
+//
+// A dead letter that has a schema or is an export request is split instead, since its start alone could not be read.
 func Truncate(m *message.Message, limit int) []message.Message {
+	if m.Flags&message.DeadLetter != 0 && m.Flags&(message.Schema|message.OTLP) != 0 {
+		return Split(m, limit)
+	}
 	short := *m
 	short.Headers = m.Headers.With(message.HeaderTruncated, strconv.Itoa(len(m.Value)))
 	excess := short.Size() - limit

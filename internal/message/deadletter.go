@@ -20,7 +20,7 @@ const (
 func (m *Message) AsDeadLetter(topic, reason, detail string) Message {
 	letter := Message{
 		Key: m.Key, Value: m.Value, Headers: m.Headers, Partition: AnyPartition,
-		Flags: m.Flags&(JSON|Msgpack|OTLP) | DeadLetter, Records: m.Records,
+		Flags: m.Flags&(JSON|Msgpack|OTLP|Schema) | DeadLetter, Records: m.Records,
 	}
 	if m.Flags&DeadLetter != 0 {
 		return letter

@@ -117,9 +117,6 @@ func (e *reencoder) checkSchema(ctx context.Context, record *outgoing, labels me
 	if e.replay.Settings.Schemas.Framed() && !framed {
 		return outcome{unfit, "they are neither JSON records nor values that start with a schema's id"}
 	}
-	if wasTruncatedAsLetter(labels) {
-		return outcome{unfit, "on_oversize cut them short to fit dead_letter_topic, so no consumer could read them"}
-	}
 	meantFor, _ := labels.Last(message.HeaderFallbackTopic)
 	if string(meantFor) != record.topic || e.cfg.FallbackTopic == "" || e.replay.Reformat {
 		return outcome{}
@@ -134,16 +131,6 @@ func (e *reencoder) checkSchema(ctx context.Context, record *outgoing, labels me
 			"If its consumers can read both, add --reformat", fallback.Schema.Name, own.Schema.Name)}
 	}
 	return outcome{}
-}
-
-// wasTruncatedAsLetter goes by the order of the headers. A letter is cut as bytes, whatever its format.
-func wasTruncatedAsLetter(labels message.Headers) (truncated bool) {
-	isLetter := false
-	for name := range labels.All {
-		isLetter = isLetter || string(name) == message.HeaderDeadLetterTopic
-		truncated = truncated || isLetter && string(name) == message.HeaderTruncated
-	}
-	return truncated
 }
 
 // reencode takes a record in JSON through the output's format. It keeps its own key and headers.
