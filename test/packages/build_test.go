@@ -75,7 +75,9 @@ func (f format) olderPackage(t *testing.T, plugin string) string {
 	return file
 }
 
-func currentPlugin(t *testing.T) string { return filepath.Join(rig.Build(t, stage), "bin/out_kafka_go.so") }
+func currentPlugin(t *testing.T) string {
+	return filepath.Join(rig.Build(t, stage), "bin/out_kafka_go.so")
+}
 
 // firstRelease is the commit whose disk buffer every later release must open.
 const firstRelease = "04a8c92"
