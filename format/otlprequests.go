@@ -136,6 +136,9 @@ func (w *worker) addRequest(route requestRoute, request []byte) error {
 			set.Data = bytepool.Grow(set.Data, m.Size()+len(m.HashKey)+message.MostFraming)
 			set.Add(&m)
 		}
+		if w.config.Kind.OTLP == otlp.JSON { // Protobuf may be the caller's request itself.
+			bytepool.Put(piece.Value)
+		}
 	}
 	return nil
 }

@@ -38,20 +38,30 @@ func AppendPadded(dst []byte, n uint32, width int) []byte {
 	return appendDigits(dst, digitsOf(n)>>(8*(word-width)&63), width)
 }
 
-func appendUint(dst []byte, n uint64) []byte {
+// AppendInt appends n in decimal.
+func AppendInt(dst []byte, n int64) []byte {
+	if n < 0 {
+		return AppendUint(append(dst, '-'), -uint64(n))
+	}
+	return AppendUint(dst, uint64(n))
+}
+
+// AppendUint appends n in decimal.
+func AppendUint(dst []byte, n uint64) []byte {
 	if n >= wordOfDigits {
-		return strconv.AppendUint(dst, n, 10)
+		return appendDigits(AppendUint(dst, n/wordOfDigits), digitsOf(uint32(n%wordOfDigits)), word)
 	}
 	digits := digitsOf(uint32(n))
 	zeros := bits.TrailingZeros64(digits|1<<56) / 8
 	return appendDigits(dst, digits>>(8*zeros&63), word-zeros)
 }
 
-func appendFloat(dst []byte, f float64) []byte {
+// AppendFloat appends the shortest number that reads as the float f, or null if f is not finite.
+func AppendFloat(dst []byte, f float64) []byte {
 	// No two decimals of up to 15 digits give the same float, so one that gives f is the shortest.
 	if millionths := uint64(f*1e6 + 0.5); f > 0 && f < 1e9 && float64(millionths)/1e6 == f {
 		decimals := digitsOf(uint32(millionths%1e6)) >> 16
-		return appendDigits(append(appendUint(dst, millionths/1e6), '.'), decimals, (bits.Len64(decimals|1)+7)/8)
+		return appendDigits(append(AppendUint(dst, millionths/1e6), '.'), decimals, (bits.Len64(decimals|1)+7)/8)
 	}
 	switch size := math.Abs(f); {
 	case math.IsNaN(f) || math.IsInf(f, 0):

@@ -10,13 +10,13 @@ import (
 )
 
 func TestNumbersAgreeWithStrconv(t *testing.T) {
-	checkUint := func(n uint64) { equal(t, string(appendUint([]byte("x"), n)), "x"+strconv.FormatUint(n, 10)) }
+	checkUint := func(n uint64) { equal(t, string(AppendUint([]byte("x"), n)), "x"+strconv.FormatUint(n, 10)) }
 	checkFloat := func(f float64) {
 		want := strconv.FormatFloat(f, 'f', -1, 64)
 		if !strings.Contains(want, ".") {
 			want += ".0"
 		}
-		equal(t, string(appendFloat([]byte("x"), f)), "x"+want)
+		equal(t, string(AppendFloat([]byte("x"), f)), "x"+want)
 	}
 	for n := range uint64(10_000) { // This tries every group of four digits, in both places.
 		checkUint(n)
@@ -53,9 +53,9 @@ func BenchmarkNumbers(b *testing.B) {
 		name  string
 		write func(dst []byte, n uint32) []byte
 	}{
-		{"uint/own", func(dst []byte, n uint32) []byte { return appendUint(dst, uint64(n)) }},
+		{"uint/own", func(dst []byte, n uint32) []byte { return AppendUint(dst, uint64(n)) }},
 		{"uint/strconv", func(dst []byte, n uint32) []byte { return strconv.AppendUint(dst, uint64(n), 10) }},
-		{"float/own", func(dst []byte, n uint32) []byte { return appendFloat(dst, float64(n)/1000) }},
+		{"float/own", func(dst []byte, n uint32) []byte { return AppendFloat(dst, float64(n)/1000) }},
 		{"float/strconv", func(dst []byte, n uint32) []byte {
 			return strconv.AppendFloat(dst, float64(n)/1000, 'f', -1, 64)
 		}},

@@ -136,15 +136,15 @@ func AppendScalar(dst, src []byte) []byte {
 		return strconv.AppendBool(dst, src[0] == 0xc3)
 	case msgpack.Int:
 		if src[0] <= 0x7f {
-			return appendUint(dst, uint64(src[0]))
+			return AppendUint(dst, uint64(src[0]))
 		}
 		n, _, _ := msgp.ReadInt64Bytes(src)
-		return strconv.AppendInt(dst, n, 10)
+		return AppendInt(dst, n)
 	case msgpack.Uint:
 		n, _, _ := msgp.ReadUint64Bytes(src)
-		return appendUint(dst, n)
+		return AppendUint(dst, n)
 	case msgpack.Float:
-		return appendFloat(dst, msgpack.FloatOf(src))
+		return AppendFloat(dst, msgpack.FloatOf(src))
 	case msgpack.Binary:
 		if data := msgpack.Payload(src); !utf8.Valid(data) {
 			return AppendBase64(dst, data)

@@ -8,19 +8,29 @@ import (
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"kafka_go/internal/bytepool"
 	"kafka_go/internal/message"
 )
 
-// OTLP's JSON is not protobuf's usual JSON, so the Collector's own library converts between the two encodings.
+// OTLP's JSON is not protobuf's usual JSON. jsonwriter.go writes it for our own requests. The Collector's library
+// reads it, and writes it for the unusual requests that other producers may have put in a topic.
 
-// encode returns a protobuf request in an encoding.
+// encode returns a protobuf request in an encoding. JSON is in a new slice, which may be given to bytepool.
 func encode(s Signal, e Encoding, request []byte) ([]byte, error) {
-	switch {
-	case e == Proto:
+	if e == Proto {
 		return request, nil
-	case s == Logs:
+	}
+	if value := appendJSON(bytepool.Get(e.growth()*len(request)), s, request); value != nil {
+		return value, nil
+	}
+	return collectorJSON(s, request)
+}
+
+func collectorJSON(s Signal, request []byte) ([]byte, error) {
+	switch s {
+	case Logs:
 		return convert(request, new(plog.ProtoUnmarshaler).UnmarshalLogs, new(plog.JSONMarshaler).MarshalLogs)
-	case s == Metrics:
+	case Metrics:
 		return convert(request,
 			new(pmetric.ProtoUnmarshaler).UnmarshalMetrics, new(pmetric.JSONMarshaler).MarshalMetrics)
 	default:
