@@ -95,6 +95,8 @@ bench: build
 pgo:
 	@set -e; work=$$(mktemp -d); trap 'rm -rf $$work' EXIT; \
 	go test -trimpath ./format -run '^$$' -bench BenchmarkFormat -o $$work/format.test -cpuprofile $$work/format.prof; \
+	go test -trimpath ./format/signals -run '^$$' -bench . -benchtime 500ms -o $$work/signals.test \
+		-cpuprofile $$work/signals.prof; \
 	go test -trimpath ./kafka -run '^$$' -bench . -benchtime 500ms -o $$work/kafka.test -cpuprofile $$work/kafka.prof; \
 	go tool pprof -proto -output plugin/default.pgo $$work/*.prof
 
