@@ -49,6 +49,7 @@ func (f *fileReplay) add(ctx context.Context, letter *buffer.DeadLetter) error {
 	if err != nil {
 		return err
 	}
+	record.count = countOf(m)
 	if f.window.add(record, letter.Start, m.Size()); !f.window.full() {
 		return nil
 	}
@@ -63,7 +64,7 @@ func (f *fileReplay) flush(ctx context.Context) error {
 	}
 	var delivered []int64
 	for i, record := range records {
-		f.Report.add(record.topic, record.outcome, 1)
+		f.Report.add(record.topic, record.outcome, record.count)
 		if record.outcome.isSent() {
 			delivered = append(delivered, starts[i])
 		}

@@ -81,7 +81,7 @@ func (p *partitionReplay) add(ctx context.Context, fetched *consume.Record) erro
 	switch {
 	case record.topic == "" || m.Value == nil:
 		if letter.Offset >= p.before.next {
-			p.Report.add("", outcome{kind: unaddressed}, 1)
+			p.Report.add("", outcome{kind: unaddressed}, countOf(*m))
 		}
 		return nil
 	case !p.before.isDue(key, letter.Offset):
@@ -103,6 +103,7 @@ func (p *partitionReplay) add(ctx context.Context, fetched *consume.Record) erro
 		!p.tracker.admit(key, letter.Offset) {
 		record.outcome = outcome{kind: postponed}
 	}
+	record.count = countOf(*m)
 	p.window.add(record, letter, m.Size())
 	return p.flushIfFull(ctx, letter.Offset+1)
 }
@@ -143,7 +144,7 @@ func (p *partitionReplay) track(records []*outgoing, letters []*Record) (unplace
 	for i, record := range records {
 		letter := letters[i]
 		if letter != nil {
-			p.Report.add(record.topic, record.outcome, 1)
+			p.Report.add(record.topic, record.outcome, record.count)
 		}
 		if letter == nil || record.outcome.isSent() {
 			p.tracker.done(keyOf(record.topic))
@@ -177,7 +178,7 @@ func (p *partitionReplay) copyToEnd(ctx context.Context, letters []*Record) erro
 			return fmt.Errorf("topic %s: a record that stays there could not be written to its end: %s",
 				p.topic, copied.outcome.detail)
 		}
+		p.Report.Copied += countOf(copied.message)
 	}
-	p.Report.Copied += int64(len(copies))
 	return nil
 }

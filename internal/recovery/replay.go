@@ -163,10 +163,10 @@ func (w *window[Source]) take() ([]*outgoing, []Source) {
 }
 
 func errNotRemembered(records []*outgoing, cause error) error {
-	delivered := 0
+	delivered := int64(0)
 	for _, record := range records {
 		if record.outcome.isSent() {
-			delivered++
+			delivered += record.count
 		}
 	}
 	if delivered == 0 {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"kafka_go/format/otlp"
 	"kafka_go/internal/message"
 	"kafka_go/internal/stats"
 )
@@ -64,6 +65,12 @@ func sentOutcome(m *message.Message) outcome {
 
 func refusedFor(reason stats.Reason, detail string) outcome {
 	return outcome{refused, fmt.Sprintf("%s: %s", reason, detail)}
+}
+
+// countOf returns how many records a letter counts as. An export request has many, as in the output's metrics.
+func countOf(letter message.Message) int64 {
+	otlp.Recognize(&letter)
+	return int64(letter.Count())
 }
 
 // mostRows bounds a report, since anyone who can write to a topic can name any number of others.

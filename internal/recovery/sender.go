@@ -30,6 +30,7 @@ const (
 type outgoing struct {
 	topic   string
 	message message.Message
+	count   int64   // A replay counts it as this many records.
 	outcome outcome // The sender fills it in, unless it is set already.
 	refusal *buffer.Refusal
 	receipt *buffer.Receipt
