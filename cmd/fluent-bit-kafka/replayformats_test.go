@@ -37,5 +37,7 @@ func TestADeadLetterWithASchemaIsNeverTruncated(t *testing.T) {
 
 // failProduce has a topic take no records until the fault is removed.
 func (f *fixture) failProduce(topic string) *kfake.FaultHandle {
-	return f.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Topic: topic, Err: kerr.NotEnoughReplicas, Count: -1})
+	return f.Fake.Fault(kfake.Fault{
+		Keys: []kmsg.Key{kmsg.Produce}, Topic: topic, Err: kerr.NotEnoughReplicas, Count: -1,
+	})
 }

@@ -121,7 +121,7 @@ var trailingComment = regexp.MustCompile(`^(?:[^"]|"[^"]*")*[ \t]#`)
 const CommentHint = "the # and what follows it are part of the value, since the classic format has no trailing " +
 	"comments; put a comment on a line of its own"
 
-// LooksCommented reports whether a value seems to end in a comment. One of several lines is not from the classic format.
+// LooksCommented reports whether a value seems to end in a comment. One of several lines comes from YAML.
 func LooksCommented(value string) bool {
 	return !strings.Contains(strings.TrimSpace(value), "\n") && trailingComment.MatchString(value)
 }
