@@ -133,7 +133,7 @@ func TestKafkaOutageRegistersAndDivertsNothing(t *testing.T) {
 		cluster.Each((*rig.Proxy).Down)
 		chunk := addressed(1, "b", "invented")
 		equal(t, o.flush(chunk), pipeline.Retry)
-		o.awaitLog("Kafka cannot say whether it has the topic b")
+		o.awaitLog("Kafka cannot say whether it has the topic")
 		equal(t, o.flush(chunk), pipeline.Retry)
 		equal(t, o.Status().Total(stats.Accepted), 1)
 

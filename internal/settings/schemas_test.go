@@ -30,6 +30,7 @@ func TestSchemaProblems(t *testing.T) {
 		{"schema_file: bad.proto:3: ", protobuf.With(file("b.proto", syntax+`import "bad.proto"; message A {}`))},
 		{`c.proto:2: the import "no/such.proto" is not found`,
 			protobuf.With(file("c.proto", syntax+`import "no/such.proto"; message A {}`))},
+		{"bare carriage return", protobuf.With(file("cr.proto", "syntax = \"proto3\";\r// A note.\rmessage A {}\r"))},
 		{"cycle", protobuf.With(file("loops.proto", syntax+`import "loop.proto"; message A {}`))},
 		{"set protobuf_message to one: A, B", protobuf.With(file("d.proto", syntax+"message A {} message B {}"))},
 		{"no such file", avro.With(keys{"schema_file": dir + "/none"})},
