@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"strings"
 
 	"kafka_go/format/schema"
 	"kafka_go/internal/registry"
@@ -27,6 +28,9 @@ func (r resolver) compileLocalSchema() {
 	}
 	if fault, ok := errors.AsType[*schema.ParseError](err); ok && key == "schema_str" {
 		err = fmt.Errorf("line %d: %s", fault.Line, fault.Problem)
+	}
+	if err != nil && strings.Contains(definition.Content, "\r") && !strings.Contains(definition.Content, "\n") {
+		err = fmt.Errorf("%w. Its lines end in a bare carriage return; save it with LF or CRLF line ends", err)
 	}
 	if err != nil {
 		r.reject(key, fmt.Sprintf("%.1000v", err))
