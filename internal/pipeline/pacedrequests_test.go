@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"kafka_go/internal/pipeline"
 	"kafka_go/internal/stats"
@@ -37,4 +38,20 @@ func TestThePaceSkipsNoPartOfARequest(t *testing.T) {
 	third := start(t, cluster, given.With(keys{"max_bytes_per_second": "1M"}))
 	third.awaitPending(0)
 	equal(t, third.count(stats.Delivered, "logs", ""), small)
+}
+
+func TestThePaceCutsRequestsAsItDoesBatches(t *testing.T) {
+	inBothEncodings(t, func(t *testing.T, format keys) {
+		const rate, records = 200_000, 1200
+		cluster := clusterWith(t, 1, 1, "logs", "pods")
+		given := format.With(keys{"max_bytes_per_second": fmt.Sprint(rate)})
+		start(t, cluster, given).deliver(rig.Numbered(0, records))
+		wantNumbers(t, cluster, "logs", records)
+		cluster.Scan(t, "logs", func(r *kgo.Record) { atMost(t, "a request's size", len(r.Value), rate/4) })
+
+		// Here each piece would be one small record and a copy of the resource.
+		inPod := fmt.Sprintf(`{"log":"short","kubernetes":{"annotations":{"a":%q}}}`, strings.Repeat("a", rate/4))
+		start(t, cluster, given.With(keys{"topic": "pods"})).deliver(rig.Chunk(inPod, inPod, inPod))
+		equal(t, cluster.Count(t, "pods"), 1)
+	})
 }
