@@ -200,10 +200,12 @@ func (pl *placer) placeRecord(job *placement, m *message.Message) {
 		pl.passOver(job, p, m)
 		return
 	}
-	if m.Records > 1 && m.Size() > t.requestLimit() {
-		job.count(p, m.Size())
-		p.enqueue(pl.resizer.cutRequest(job.Take(), m, t.requestLimit())...)
-		return
+	if m.Records > 1 {
+		if limit := t.limitFor(m); m.Size() > limit {
+			job.count(p, m.Size())
+			p.enqueue(pl.resizer.cutRequest(job.Take(), m, limit)...)
+			return
+		}
 	}
 	if m.Size() > pl.cfg.LargestMessage() {
 		job.count(p, m.Size())

@@ -16,6 +16,17 @@ func (t *topic) requestLimit() int {
 	return min(t.cfg.LargestMessage(), t.limits.batch-recordbatch.HeaderSize-recordbatch.RecordOverhead)
 }
 
+// limitFor is requestLimit, lowered under a pace as the size of a batch is. The pieces stay large enough that the
+// pace is not spent on repeating their resource.
+func (t *topic) limitFor(request *message.Message) int {
+	const pieceToResource = 16
+	limit := t.requestLimit()
+	if paced := max(t.pacer.rate/4, smallestPacedBatch); t.pacer.rate > 0 && int64(request.Size()) > paced {
+		limit = min(limit, max(int(paced), pieceToResource*otlp.Repeated(request)))
+	}
+	return limit
+}
+
 // cutRequest returns the batches that stand for a request of several records, cut to limit.
 func (r *resizer) cutRequest(records buffer.Run, m *message.Message, limit int) (batches []*batch) {
 	pieces, err := otlp.Cut(m, limit)

@@ -58,6 +58,16 @@ func Cut(m *message.Message, limit int) ([]message.Message, error) {
 	return messages, nil
 }
 
+// Repeated returns the most bytes of protobuf that a piece of a message, which is an export request, would have
+// beside its records. Those are a resource and a scope.
+func Repeated(m *message.Message) (most int) {
+	records, _ := outlineOfMessage(m) // Cut reports a malformed request.
+	for _, r := range records {
+		most = max(most, r.in.sizeAfter(nil))
+	}
+	return most
+}
+
 // Stretch is consecutive records of a request.
 type Stretch struct{ First, Count int }
 
