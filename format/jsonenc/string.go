@@ -8,8 +8,6 @@ import (
 	"unicode/utf8"
 	"unsafe"
 
-	"github.com/segmentio/asm/ascii"
-
 	"kafka_go/format/byteview"
 )
 
@@ -80,8 +78,8 @@ func AppendEscaped(dst, s []byte) []byte {
 	return appendEscapedLong(dst, s)
 }
 
-// Vector instructions can clear this much text for a plain copy faster than it can be looked at by the word.
-const minBlock, maxBlock = 48, 1024
+// So much text can be cleared for a plain copy faster than it can be escaped by the word.
+const minBlock, maxBlock = 256, 1024
 
 func appendEscapedLong(dst, s []byte) []byte {
 	start, seen := len(dst), uint64(0)
@@ -100,7 +98,23 @@ func appendEscapedLong(dst, s []byte) []byte {
 }
 
 func isPlain(s []byte) bool {
-	return bytes.IndexByte(s, '"') < 0 && ascii.ValidPrint(s) && bytes.IndexByte(s, '\\') < 0
+	return bytes.IndexByte(s, '"') < 0 && isPrintable(s) && bytes.IndexByte(s, '\\') < 0
+}
+
+// isPrintable reports whether s, of at least four words, is ASCII with no control character.
+func isPrintable(s []byte) bool {
+	last := len(s) - 4*word
+	seen := unprintableBytes(s, last) | unprintableBytes(s, last+2*word)
+	for at := 0; at < last; at += 4 * word {
+		seen |= unprintableBytes(s, at) | unprintableBytes(s, at+2*word)
+	}
+	return seen&highBits == 0
+}
+
+// unprintableBytes sets a high bit if two words have a byte that is below a space, or is not ASCII.
+func unprintableBytes(s []byte, at int) uint64 {
+	low, high := loadWord(s, at), loadWord(s, at+word)
+	return (low - ' '*eachByte) | low | (high - ' '*eachByte) | high
 }
 
 // appendWords escapes s, and adds to seen the words that held more than plain text.
