@@ -46,6 +46,8 @@ func (s *Snippet) AppendTo(dst []byte) []byte {
 	if len(s.text) > 4*word || len(free) < 4*word {
 		return append(dst, s.text...)
 	}
-	*(*[2 * word]byte)(free), *(*[2 * word]byte)(free[2*word:]) = s.first, s.next
+	// One assignment of both would take them through the stack.
+	*(*[2 * word]byte)(free) = s.first
+	*(*[2 * word]byte)(free[2*word:]) = s.next
 	return dst[:len(dst)+len(s.text)]
 }

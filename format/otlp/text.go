@@ -1,7 +1,6 @@
 package otlp
 
 import (
-	"encoding/binary"
 	"unicode/utf8"
 
 	"kafka_go/format/byteview"
@@ -16,34 +15,11 @@ const oneByteLength = 0x80
 
 // validText returns text, or a copy with U+FFFD for each byte that is not UTF-8. Most decoders refuse such a string.
 func validText(text []byte) []byte {
-	if isASCII(text) {
+	if byteview.IsASCII(text) {
 		return text
 	}
 	return repairedText(text)
 }
-
-// isASCII looks at every byte before it decides, which costs less than a branch for each word.
-func isASCII(text []byte) bool {
-	const highBits = 0x8080808080808080
-	if len(text) <= shortText {
-		if cap(text) < shortText {
-			return false // The caller then checks it the slow way.
-		}
-		words, mask := text[:shortText], &byteview.LeadingBytes[len(text)]
-		return (word(words)&mask[0]|word(words[8:])&mask[1])&highBits == 0
-	}
-	last := text[len(text)-shortText:]
-	seen := word(last) | word(last[8:])
-	for ; len(text) > 32; text = text[32:] {
-		seen |= word(text) | word(text[8:]) | word(text[16:]) | word(text[24:])
-	}
-	if len(text) > shortText {
-		seen |= word(text) | word(text[8:])
-	}
-	return seen&highBits == 0
-}
-
-func word(b []byte) uint64 { return binary.LittleEndian.Uint64(b) }
 
 func repairedText(text []byte) []byte {
 	if utf8.Valid(text) {

@@ -22,6 +22,9 @@ type step struct {
 	fixed byteview.Snippet
 	opens []int // A length starts so many bytes before the end of the fixed ones.
 	gap
+	// isTextEntry is for a string that ends the one length which its step opens, as in an entry of a Protobuf map.
+	isTextEntry bool
+
 	json    []shape.JSONGap   // For writeJSON, these are a whole run of gaps,
 	jsonEnd *byteview.Snippet // and this, unless it is nil, is the text after them.
 }
@@ -53,7 +56,7 @@ const (
 )
 
 // stepCost is roughly its memory, beside the fixed bytes.
-const stepCost = 176
+const stepCost = 184
 
 // Append appends the value for one record of the shape. It reports false if the record has to be written in the
 // ordinary way, which alone knows the paths of fields.
@@ -63,14 +66,18 @@ func (p *Prepared) Append(w *Writer, dst []byte, m *shape.Match, added [][]byte)
 	for i := range steps {
 		s := &steps[i]
 		dst = s.fixed.AppendTo(dst)
-		for _, back := range s.opens {
-			w.lengths = append(w.lengths, len(dst)-back)
-		}
 		var value []byte
 		if s.source >= 0 {
 			value = body[scalars[s.source].Start:scalars[s.source].End]
 		} else {
 			value = added[^s.source]
+		}
+		if s.isTextEntry && len(shortText(value)) > 0 {
+			dst = w.fillLength(w.AppendString(dst, shortText(value)), len(dst)-s.opens[0])
+			continue
+		}
+		for _, back := range s.opens {
+			w.lengths = append(w.lengths, len(dst)-back)
 		}
 		done := true
 		switch s.action {

@@ -63,6 +63,7 @@ func (p *Prepared) add(next step) {
 	switch {
 	case next.action == closeLength && next.fixed.Len() == 0:
 		last.closes++
+		last.isTextEntry = last.action == writeString && len(last.opens) == 1 && last.closes == 1
 	case next.action == closeLength && last.action == writeJSON && last.closes == 0:
 		last.jsonEnd, last.closes = &next.fixed, 1
 	case next.action == writeJSON && last.action == writeJSON && last.closes == 0 && next.opens == nil:

@@ -57,7 +57,7 @@ func (w *Writer) AppendString(dst, text []byte) []byte {
 			return dst[:len(dst)+1+len(text)]
 		}
 	}
-	if !isLongASCII(text) && !utf8.Valid(text) {
+	if !byteview.IsASCII(text) && !utf8.Valid(text) {
 		dst = w.Open(dst)
 		for _, r := range byteview.String(text) {
 			dst = utf8.AppendRune(dst, r)
@@ -65,23 +65,6 @@ func (w *Writer) AppendString(dst, text []byte) []byte {
 		return w.Close(dst)
 	}
 	return append(binary.AppendUvarint(dst, uint64(len(text))<<(w.lengthShift&1)), text...)
-}
-
-// isLongASCII reports whether text has at least two words, and only ASCII. On text as short as a line it is several
-// times faster than utf8.Valid, or than vector instructions.
-func isLongASCII(text []byte) bool {
-	if len(text) < words {
-		return false
-	}
-	both := func(b []byte) uint64 { return binary.LittleEndian.Uint64(b) | binary.LittleEndian.Uint64(b[words/2:]) }
-	seen := both(text[len(text)-words:])
-	for ; len(text) > 2*words; text = text[2*words:] {
-		seen |= both(text) | both(text[words:])
-	}
-	if len(text) > words {
-		seen |= both(text)
-	}
-	return seen&highBits == 0
 }
 
 // AsValue returns a map's key as a msgpack string. It is valid until the next call.
