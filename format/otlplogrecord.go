@@ -113,7 +113,11 @@ func (w *logRecordWriter) wrapsBody() bool {
 // appendMetadata reads the opentelemetry input's map, and makes an attribute of any other entry of the metadata.
 func (w *logRecordWriter) appendMetadata(dst []byte, attributes *otlp.List) (out []byte, cameAsProtobuf bool) {
 	r := w.record
-	for key, value := range msgpack.Entries(w.storage.forValue(r, metadataName, r.Metadata)) {
+	metadata := w.storage.forValue(r, metadataName, r.Metadata)
+	if fields := otlp.UsualMetadata(metadata); fields != nil && string(w.otlpKey) == otlp.UsualKey {
+		return w.values.ReadMetadata(dst, attributes, &w.fields, fields) // This saves a pass to find its end.
+	}
+	for key, value := range msgpack.Entries(metadata) {
 		name := r.json.KeyName(key)
 		if w.otlpKey != nil && bytes.Equal(name, w.otlpKey) && msgpack.KindOf(value) == msgpack.Map {
 			dst, cameAsProtobuf = w.values.ReadMetadata(dst, attributes, &w.fields, value)

@@ -4,13 +4,27 @@ import (
 	"bytes"
 	"math"
 
-	"github.com/tinylib/msgp/msgp"
-
+	"kafka_go/format/byteview"
 	"kafka_go/format/msgpack"
 )
 
 // This file reads what Fluent Bit's opentelemetry input makes of a log record: a map in the event's metadata, and a
 // group with the resource and scope. Processors and other senders may have put anything there.
+
+// UsualKey is the default of the opentelemetry input's logs_metadata_key.
+const UsualKey = "otlp"
+
+// UsualMetadata returns the opentelemetry input's map, if an event's metadata is just that under its usual key.
+func UsualMetadata(metadata []byte) []byte {
+	if !isMap(metadata) {
+		return nil
+	}
+	count, entries := msgpack.Header(metadata)
+	if value, isUsual := bytes.CutPrefix(entries, []byte("\xa4"+UsualKey)); count == 1 && isUsual && isMap(value) {
+		return value
+	}
+	return nil
+}
 
 // MetadataKey returns the key of the map that the opentelemetry input put in an event's metadata, or nil. That is
 // otlp, or else the name in logs_metadata_key, whose map always has trace_flags.
@@ -18,14 +32,12 @@ func MetadataKey(metadata []byte) (found []byte) {
 	if metadata == nil {
 		return nil
 	}
-	const usualKey = "\xa4otlp"
-	count, entries := msgpack.Header(metadata)
-	if value, isUsual := bytes.CutPrefix(entries, []byte(usualKey)); count == 1 && isUsual && isMap(value) {
-		return entries[1:len(usualKey)]
+	if UsualMetadata(metadata) != nil {
+		return byteview.Bytes(UsualKey)
 	}
 	for key, value := range msgpack.Entries(metadata) {
 		name, isText := msgpack.StringOf(key)
-		if isText && msgpack.KindOf(value) == msgpack.Map && (string(name) == "otlp" || hasFlags(value)) {
+		if isText && msgpack.KindOf(value) == msgpack.Map && (string(name) == UsualKey || hasFlags(value)) {
 			found = name
 		}
 	}
@@ -38,14 +50,16 @@ func hasFlags(fields []byte) bool { return msgpack.Entry(fields, "trace_flags") 
 // the field that it is named for, such as an id of the wrong length, becomes an attribute too.
 // It reports whether the map has trace_flags, which every record that came as protobuf has.
 func (w *Writer) ReadMetadata(dst []byte, list *List, f *LogFields, fields []byte) (out []byte, hasFlags bool) {
-	for key, value := range msgpack.Entries(fields) {
-		name, ok := w.json.KeyName(key), false
+	count, rest := msgpack.Header(fields)
+	for range count {
+		var name, value []byte
+		if name, rest = w.json.CutKey(rest); string(name) == "attributes" && isMap(rest) {
+			dst, rest = w.addEntries(dst, list, rest, valueLevels)
+			continue
+		}
+		value, rest = msgpack.Cut(rest)
+		ok := false
 		switch string(name) {
-		case "attributes":
-			ok = msgpack.KindOf(value) == msgpack.Map
-			for key, value := range msgpack.Entries(value) {
-				dst = w.Add(dst, list, w.json.KeyName(key), value)
-			}
 		case "timestamp":
 			f.Time, ok = unsignedOf(value, math.MaxUint64)
 		case "observed_timestamp":
@@ -77,14 +91,12 @@ const highestSeverity = 24
 
 // unsignedOf returns a value if it is a whole number from 0 to most, and otherwise 0. A Lua filter makes it a float.
 func unsignedOf(value []byte, most uint64) (uint64, bool) {
-	signed, ok := msgpack.WholeNumberOf(value)
-	n := uint64(signed)
-	if msgpack.KindOf(value) == msgpack.Uint {
-		n, _, _ = msgp.ReadUint64Bytes(value)
-	} else if !ok || signed < 0 {
-		return 0, false
+	n, ok := msgpack.UintOf(value)
+	if !ok {
+		signed, isWhole := msgpack.WholeNumberOf(value)
+		n, ok = uint64(signed), isWhole && signed >= 0
 	}
-	if n > most {
+	if !ok || n > most {
 		return 0, false
 	}
 	return n, true

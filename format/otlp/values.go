@@ -100,14 +100,20 @@ func (w *Writer) Scope(dst, name, version, attributes []byte, droppedAttributes 
 
 // entries appends the entries of the map at the start of src, and returns the rest of src.
 func (w *Writer) entries(dst []byte, field Field, src []byte, levels int) (out, rest []byte) {
-	count, rest := msgpack.Header(src)
 	list := w.OpenList(dst, field)
+	dst, rest = w.addEntries(dst, &list, src, levels)
+	return w.CloseList(dst, &list), rest
+}
+
+// addEntries is entries for a list that is open.
+func (w *Writer) addEntries(dst []byte, list *List, src []byte, levels int) (out, rest []byte) {
+	count, rest := msgpack.Header(src)
 	for range count {
 		var name []byte
 		name, rest = w.json.CutKey(rest)
-		dst, rest = w.add(dst, &list, name, rest, levels)
+		dst, rest = w.add(dst, list, name, rest, levels)
 	}
-	return w.CloseList(dst, &list), rest
+	return dst, rest
 }
 
 func (w *Writer) add(dst []byte, list *List, name, src []byte, levels int) (out, rest []byte) {
