@@ -12,7 +12,7 @@ func TestPreviewShowsEachLineAsARequestInJSON(t *testing.T) {
 	for _, line := range []string{"one", "two"} {
 		want += "topic     otlp_logs\nheader    otelcol.signal=logs\n" +
 			`value     {"resourceLogs":[{"resource":{},"scopeLogs":[{"scope":{},"logRecords":[` +
-			`{"timeUnixNano":"1767225600000000000","body":{"stringValue":"` + line + `"}}]}]}]}` + "\n\n"
+			`{"body":{"stringValue":"` + line + `"},"timeUnixNano":"1767225600000000000"}]}]}]}` + "\n\n"
 	}
 	if out != want {
 		t.Errorf("got %q, want %q", out, want)
